@@ -1,0 +1,11 @@
+# Each example is a program that runs with no arguments and no hardware, so each is also a test.
+find_package(doctest REQUIRED)
+pciekit_glob(sources *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  pciekit_program(example-${name} examples/${name} ${source})
+  if(name MATCHES "^test_")
+    target_link_libraries(example-${name} PRIVATE doctest::doctest)
+  endif()
+  add_test(NAME examples/${name} COMMAND example-${name})
+endforeach()

@@ -1,0 +1,49 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# An archive, so that a program may bring its own main.
+add_library(test-support STATIC support/main.cpp)
+set_target_properties(test-support PROPERTIES UNITY_BUILD OFF)
+target_include_directories(test-support PUBLIC .)
+target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(test-support PUBLIC doctest::doctest rapidcheck)
+
+# pciekit_test(name COMMAND...): a test that runs in the source folder. Status 77 means skipped.
+function(pciekit_test name)
+  if(name MATCHES "^corpus")
+    list(PREPEND ARGN ${PROJECT_SOURCE_DIR}/tests/support/with-corpus)
+  endif()
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(environment PCIEKIT=set:${PROJECT_BINARY_DIR}/pciekit PCIEKIT_BUILD=set:${PROJECT_BINARY_DIR}
+                  RC_PARAMS=string_prepend:seed=1\ )
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                       ENVIRONMENT_MODIFICATION "${environment}")
+endfunction()
+
+# One doctest program for each folder.
+pciekit_glob(sources RECURSE *.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/(compile_fail|fuzz|guest|install|support)/")
+list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
+  string(REPLACE / - target test-${name})
+  pciekit_glob(files ${folder}/*.cpp)
+  pciekit_program(${target} tests/${target} ${files})
+  target_link_libraries(${target} PRIVATE test-support)
+  pciekit_test(${name} $<TARGET_FILE:${target}>)
+endforeach()
+
+# One test for each script. A file that scripts source belongs in support/.
+if(TARGET pciekit-command)
+  file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} command/*.sh corpus/*.sh)
+  foreach(script IN LISTS scripts)
+    pciekit_test(${script} bash tests/${script})
+  endforeach()
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} compile_fail/*.cpp)
+foreach(file IN LISTS files)
+  pciekit_test(${file} tests/compile_fail/run tests/${file} ${CMAKE_CXX_COMPILER} -std=c++20
+               -Iinclude -Itests)
+endforeach()
