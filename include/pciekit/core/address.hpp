@@ -11,7 +11,8 @@
 
 namespace pciekit {
 
-/// `domain:bus:device.function`. A domain has 32 bits, because Intel VMD numbers its own from 10000.
+/// `domain:bus:device.function`. A domain has 32 bits, because Intel VMD numbers its own from
+/// 10000.
 struct Address {
   std::uint32_t domain = 0;
   std::uint8_t bus = 0;
