@@ -1,0 +1,37 @@
+// The names of what an operating system knows beyond config space.
+//
+// An attribute is text, as sysfs gives it less the last newline. A link gives the last part of its
+// target, or "" if the source knows that there is none. What a source cannot know is absent.
+#pragma once
+
+#include <string_view>
+
+/// Of a function. Any other file of its sysfs folder can be named too.
+namespace pciekit::attribute {
+inline constexpr std::string_view vendor = "vendor";  ///< A VF's real ID; its register reads ffff.
+inline constexpr std::string_view device = "device";
+inline constexpr std::string_view class_code = "class";
+inline constexpr std::string_view parent = "parent";  ///< The bridge above; "" on a root bus.
+inline constexpr std::string_view physical_function = "physfn";
+inline constexpr std::string_view driver = "driver";  ///< Writing "" unbinds, and a name binds.
+inline constexpr std::string_view driver_override = "driver_override";
+inline constexpr std::string_view iommu_group = "iommu_group";
+inline constexpr std::string_view iommu_domain = "iommu_group/type";
+inline constexpr std::string_view numa_node = "numa_node";
+inline constexpr std::string_view resource = "resource";
+inline constexpr std::string_view removable = "removable";
+inline constexpr std::string_view power_state = "power_state";
+inline constexpr std::string_view power_control = "power/control";
+inline constexpr std::string_view reset = "reset";
+inline constexpr std::string_view reset_method = "reset_method";
+}  // namespace pciekit::attribute
+
+/// Of a machine.
+namespace pciekit::machine_attribute {
+inline constexpr std::string_view boot_id = "boot_id";
+inline constexpr std::string_view host_name = "host_name";
+inline constexpr std::string_view kernel_release = "kernel_release";
+inline constexpr std::string_view kernel_command_line = "kernel_command_line";
+inline constexpr std::string_view lockdown = "lockdown";  ///< none, integrity or confidentiality.
+inline constexpr std::string_view hypervisor = "hypervisor";  ///< Its name; "" on bare metal.
+}  // namespace pciekit::machine_attribute

@@ -1,0 +1,107 @@
+// Base address registers: what they claim, and access to the memory behind them.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <pciekit/pci/caps/power_management.hpp>
+#include <pciekit/pci/function.hpp>
+
+namespace pciekit {
+
+/// The two readings of a `BaseAddress` (PCIe Base 7.5.1.2.1).
+struct BarFormat {};
+
+PCIEKIT_REGISTER(MemoryBar, BarFormat, 0x00, std::uint32_t) {
+  PCIEKIT_FIELD(io_space, 0, 0, ro, bool);
+  PCIEKIT_FIELD(address_64_bit, 2, 2, ro, bool);
+  PCIEKIT_FIELD(prefetchable, 3, 3, ro, bool);
+  PCIEKIT_FIELD(address, 31, 4, rw, Aligned);
+};
+
+PCIEKIT_REGISTER(IoBar, BarFormat, 0x00, std::uint32_t) {
+  PCIEKIT_FIELD(io_space, 0, 0, ro, bool);
+  PCIEKIT_FIELD(address, 31, 2, rw, Aligned);
+};
+
+enum class BarKind : std::uint8_t { memory_32, memory_64, io };
+constexpr std::string_view to_string(BarKind kind) {
+  return label(kind, {"32-bit memory", "64-bit memory", "I/O"});
+}
+
+struct Bar {
+  unsigned index = 0;
+  BarKind kind = BarKind::memory_32;
+  bool prefetchable = false;
+  std::uint64_t address = 0;
+  /// From the OS. Sizing a BAR through config space takes writes, so it is never done here.
+  std::optional<std::uint64_t> size = std::nullopt;
+};
+
+constexpr unsigned bar_count(HeaderLayout layout) {
+  if (layout == HeaderLayout::endpoint) return options_of<BaseAddress>.count;
+  if (layout == HeaderLayout::bridge) return options_of<BridgeBaseAddress>.count;
+  return layout == HeaderLayout::cardbus ? 1 : 0;
+}
+
+/// The size in a line of the `resource` attribute: start, inclusive end and flags.
+inline std::optional<std::uint64_t> resource_size(std::string_view resource, unsigned index) {
+  for (unsigned line = 0; line < index; ++line) take_until(resource, '\n');
+  const auto start = parse_hex<std::uint64_t>(take_until(resource, ' '));
+  const auto end = parse_hex<std::uint64_t>(take_until(resource, ' '));
+  if (!start || !end || *end <= *start) return std::nullopt;
+  return *end - *start + 1;
+}
+
+/// The BARs that are not zero, or to which the OS gave a size, as it does for a VF.
+inline std::vector<Bar> bars_of(Function function) {
+  const unsigned count = bar_count(function.header().get(HeaderType::layout));
+  const ConfigView<EndpointHeader> header(
+      ConfigBus(function.config()));  // BARs start alike in all.
+  const std::string resource = function.attribute(attribute::resource).value_or("");
+  std::vector<Bar> bars;
+  for (unsigned index = 0; index < count; ++index) {
+    const Value<MemoryBar> low{header.read<BaseAddress>(index).raw};
+    Bar bar{.index = index, .size = resource_size(resource, index)};
+    if (low[MemoryBar::io_space]) {
+      bar.kind = BarKind::io;
+      bar.address = IoBar::address.decode(low.raw);
+    } else {
+      bar.prefetchable = low[MemoryBar::prefetchable];
+      bar.address = low[MemoryBar::address];
+      if (low[MemoryBar::address_64_bit] && index + 1 < count) {
+        bar.kind = BarKind::memory_64;
+        bar.address |= std::uint64_t{header.read<BaseAddress>(++index).raw} << 32;
+      }
+    }
+    if (low.raw != 0 || bar.size) bars.push_back(bar);
+  }
+  return bars;
+}
+
+/// The memory behind a BAR. Throws `Unreadable` unless the function is in D0 and decodes memory,
+/// because it would then read all ones, or raise an error that halts some machines.
+inline std::shared_ptr<Space> open_bar(Function function, unsigned index) {
+  const auto refusal = [&](const std::string& cause) {
+    return Unreadable(function.address(), 0, EIO,
+                      "cannot reach BAR " + std::to_string(index) + ": " + cause);
+  };
+  // A VF's own bit is wired to 0: its PF decodes for it.
+  const bool virtual_function =
+      !function.attribute(attribute::physical_function).value_or("").empty();
+  if (!function.header().get(Command::memory_space) && !virtual_function) {
+    throw refusal("memory decoding is off in its Command register");
+  }
+  if (const auto power = function.find<PowerManagement>()) {
+    const PowerState state = power->get(PowerManagementControl::power_state);
+    if (state != PowerState::d0) throw refusal("it is in " + std::string(to_string(state)));
+  }
+  return function.backend().map_bar(index);
+}
+
+}  // namespace pciekit

@@ -1,0 +1,47 @@
+// Config space that reads no register twice, and never writes.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cerrno>
+#include <cstdint>
+#include <optional>
+
+#include <pciekit/core/space.hpp>
+#include <pciekit/pci/config.hpp>
+
+namespace pciekit {
+
+/// Reads a dword from `source` when it is first wanted, and remembers it.
+class CachedConfig final : public Space {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `known_` guards `dwords_`.
+  explicit CachedConfig(Space& source) : Space(source.address()), source_(&source) {}
+
+  [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
+    return source_->why_unreadable(offset);
+  }
+
+ private:
+  std::optional<std::uint32_t> do_load(Offset offset, Width width) override {
+    if (offset >= extended_config_size) return std::nullopt;
+    const Offset slot = offset / 4;
+    if (!known_[slot]) {
+      const auto dword = source_->try_load(slot * 4, Width::dword);
+      if (!dword) return width == Width::dword ? dword : source_->try_load(offset, width);
+      dwords_[slot] = *dword;
+      known_[slot] = true;
+    }
+    return dwords_[slot] >> (offset % 4 * 8) & all_ones(width);
+  }
+
+  void do_store(Offset offset, Width /*width*/, std::uint32_t /*value*/) override {
+    throw WriteFailed(address(), offset, EROFS, "cannot write through a cache of config space");
+  }
+
+  Space* source_;
+  std::bitset<extended_config_size / 4> known_;
+  std::array<std::uint32_t, extended_config_size / 4> dwords_;
+};
+
+}  // namespace pciekit
