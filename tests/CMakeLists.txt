@@ -47,3 +47,8 @@ foreach(file IN LISTS files)
   pciekit_test(${file} tests/compile_fail/run tests/${file} ${CMAKE_CXX_COMPILER} -std=c++20
                -Iinclude -Itests)
 endforeach()
+
+option(PCIEKIT_GUEST_TESTS "Test on real kernels in QEMU (needs Debian 12 on x86-64)" OFF)
+if(PCIEKIT_GUEST_TESTS)
+  add_subdirectory(guest)
+endif()
