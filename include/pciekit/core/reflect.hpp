@@ -58,6 +58,7 @@ struct RegisterInfo {
   bool is_array;
   Confidence confidence;
   Masks masks;
+  std::uint32_t init;                 ///< The whole word after a reset.
   std::span<const FieldInfo> fields;  ///< Lowest first, reserved ones included.
   // Each is null unless the declaration makes it depend on the device.
   unsigned (*elements)(Site);
@@ -178,10 +179,12 @@ constexpr RegisterInfo describe_register() {
                     .is_array = options.count > 1 || variable_length,
                     .confidence = options.confidence,
                     .masks = masks_of<R>,
+                    .init = 0,
                     .fields = fields_of<R>,
                     .elements = nullptr,
                     .locate = nullptr,
                     .implemented_bits = nullptr};
+  for (const FieldInfo& field : info.fields) info.init |= field.init;
   if constexpr (variable_length || requires(Probe block) { R::exists(block); }) {
     info.elements = [](Site site) { return view_at<Block>(site).template count<R>(); };
   }

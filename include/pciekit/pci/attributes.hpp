@@ -4,6 +4,7 @@
 // target, or "" if the source knows that there is none. What a source cannot know is absent.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 /// Of a function. Any other file of its sysfs folder can be named too.
@@ -24,6 +25,12 @@ inline constexpr std::string_view power_state = "power_state";
 inline constexpr std::string_view power_control = "power/control";
 inline constexpr std::string_view reset = "reset";
 inline constexpr std::string_view reset_method = "reset_method";
+
+/// Those that describe a function, and so belong in a copy of it.
+inline constexpr std::array descriptive{
+    vendor,   device,          class_code,  parent,        physical_function,
+    driver,   driver_override, iommu_group, iommu_domain,  numa_node,
+    resource, removable,       power_state, power_control, reset_method};
 }  // namespace pciekit::attribute
 
 /// Of a machine.
@@ -34,4 +41,7 @@ inline constexpr std::string_view kernel_release = "kernel_release";
 inline constexpr std::string_view kernel_command_line = "kernel_command_line";
 inline constexpr std::string_view lockdown = "lockdown";  ///< none, integrity or confidentiality.
 inline constexpr std::string_view hypervisor = "hypervisor";  ///< Its name; "" on bare metal.
+
+inline constexpr std::array all{boot_id,  host_name, kernel_release, kernel_command_line,
+                                lockdown, hypervisor};
 }  // namespace pciekit::machine_attribute

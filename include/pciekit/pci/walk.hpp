@@ -31,6 +31,12 @@ constexpr std::string_view to_string(WalkEnd end) {
   return label(end, {"complete", "unreadable", "not responding", "loop", "broken"});
 }
 
+/// Where a header of this type points to its first capability.
+constexpr Offset capabilities_pointer(HeaderLayout layout) {
+  return layout == HeaderLayout::cardbus ? CardbusCapabilitiesPointer::Position::value
+                                         : CapabilitiesPointer::Position::value;
+}
+
 enum class Lists : std::uint8_t { standard, extended, both };
 
 /// A walk that reports trouble as data. Each step is one read; the first takes three more.
@@ -82,10 +88,7 @@ class CapabilityWalk {
     if (!type) return;
     const HeaderLayout layout = HeaderType::layout.decode(*type);
     if (layout > HeaderLayout::cardbus) return note_nonsense(HeaderType::Position::value);
-    const auto pointer =
-        load(layout == HeaderLayout::cardbus ? CardbusCapabilitiesPointer::Position::value
-                                             : CapabilitiesPointer::Position::value,
-             Width::byte);
+    const auto pointer = load(capabilities_pointer(layout), Width::byte);
     if (!pointer) return;
     next_ = CapabilitiesPointer::first.decode(*pointer);
     stage_ = Stage::standard;
