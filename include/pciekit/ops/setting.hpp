@@ -1,0 +1,98 @@
+// Reading and writing the target of one `Change`, for `ops/transaction.hpp`.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include <pciekit/ops/change.hpp>
+#include <pciekit/pci/function.hpp>
+
+namespace pciekit::detail {
+
+/// `word` with the bits of `mask` taken from `source`.
+constexpr std::uint32_t with_bits(std::uint32_t word, std::uint32_t mask, std::uint32_t source) {
+  return (word & ~mask) | (source & mask);
+}
+
+inline RegisterChange as_found(Function function, RegisterChange what) {
+  what.before = function.config().load(what.offset, what.width);
+  if (what.before == all_ones(what.width) && !function.responding()) {
+    throw NotResponding(function.address(), what.offset);
+  }
+  what.after = with_bits(what.before, what.mask, what.after);
+  return what;
+}
+
+inline AttributeChange as_found(Function function, const AttributeChange& what) {
+  if (const auto found = setting_of(function, what.name)) return {what.name, *found, what.after};
+  throw Unreadable(function.address(), 0, ENOENT, "cannot read " + what.name);
+}
+
+/// The same change, but starting from what the function holds now. One read.
+inline Change as_found(Function function, Change change) {
+  std::visit([&](auto& what) { what = as_found(function, what); }, change.what);
+  return change;
+}
+
+inline bool changes_anything(const Change& change) {
+  return std::visit([](const auto& what) { return what.before != what.after; }, change.what);
+}
+
+inline bool start_alike(const RegisterChange& a, const RegisterChange& b) {
+  return ((a.before ^ b.before) & a.mask) == 0;
+}
+inline bool start_alike(const AttributeChange& a, const AttributeChange& b) {
+  return a.before == b.before;
+}
+
+/// Throws `Refused` if `found` has yet to be made, and starts elsewhere than `planned` did.
+inline void require_as_planned(const Change& planned, const Change& found) {
+  const auto check = [&]<class What>(const What& expected) {
+    const auto& now = std::get<What>(found.what);
+    if (now.before == now.after || start_alike(expected, now)) return;
+    throw Refused(to_string(planned.address) + ": " + target_text(now) + " was " +
+                  value_text(now, expected.before) + " when this was planned, and is now " +
+                  value_text(now, now.before) + "; plan again");
+  };
+  std::visit(check, planned.what);
+}
+
+/// An undo must not take a function from a driver that someone else has given it since.
+inline void require_no_other_driver(const Change& entry, const Change& undoing) {
+  const auto* now = std::get_if<AttributeChange>(&undoing.what);
+  if (now == nullptr || now->name != attribute::driver || now->before.empty()) return;
+  if (now->before == std::get<AttributeChange>(entry.what).after) return;
+  throw Refused(to_string(entry.address) + ": it has since been bound to " + cited(now->before));
+}
+
+inline void write(Function function, const RegisterChange& what) {
+  const std::uint32_t keep = all_ones(what.width) & ~(what.mask | what.zeroed);
+  if (function.config().try_update(what.offset, what.width, keep, what.after & what.mask)) return;
+  function.config().store(what.offset, what.width, what.after & ~what.zeroed);
+}
+
+inline void write(Function function, const AttributeChange& what) {
+  const bool swaps_drivers =
+      what.name == attribute::driver && !what.before.empty() && !what.after.empty();
+  if (swaps_drivers) function.set_attribute(what.name, "");
+  function.set_attribute(what.name, what.after);
+}
+
+/// Writes a change that `as_found` gave, and reads it back.
+inline void make(Function function, const Change& change) {
+  const auto write_and_verify = [&](const auto& what) {
+    write(function, what);
+    const auto now = as_found(function, what);
+    if (now.before == now.after) return;
+    Offset offset = 0;
+    if constexpr (requires { what.offset; }) offset = what.offset;
+    throw WriteFailed(change.address, offset, EIO,
+                      "the write to " + target_text(what) + " did not take effect: wanted " +
+                          value_text(what, what.after) + ", found " + value_text(what, now.before));
+  };
+  std::visit(write_and_verify, change.what);
+}
+
+}  // namespace pciekit::detail
