@@ -15,11 +15,13 @@ struct ResizableBar : ExtendedCapability<0x0015> {
   static constexpr std::string_view name = "resizable_bar";
   static constexpr std::string_view title = "Resizable BAR";
 
-  /// The first Control register tells how many pairs of registers there are.
-  template <class Block>
-  static std::uint32_t variant(const Block& block) {
-    const auto first = block.template offset_of<ResizableBarControl>();
-    return RegisterView<ResizableBarControl, decltype(block.bus())>(block.bus(), first).read().raw;
+  /// How many pairs of registers there are, which the first Control register tells.
+  template <class Block, Bus B, class Control = ResizableBarControl>
+  static std::uint32_t variant(const View<Block, B>& block) {
+    constexpr unsigned most_bars = 6;
+    const RegisterView<Control, B> first(block.bus(), block.template offset_of<Control>());
+    const unsigned count = first.get(Control::bar_count);
+    return count == 0 || count > most_bars ? 1 : count;
   }
 };
 
@@ -42,8 +44,7 @@ inline std::string to_string(BarSize size) {
 PCIEKIT_REGISTER(ResizableBarCapability, ResizableBar, 0x04, std::uint32_t, .stride = 8) {
   PCIEKIT_FIELD(sizes, 31, 4, ro, Hex);
 
-  template <class Block>
-  static unsigned elements(const Block& block);
+  static unsigned elements(const auto& block) { return block.variant(); }
 };
 
 /// A new size leaves the BAR's address undefined, so it is set first, with memory decoding off.
@@ -53,16 +54,7 @@ PCIEKIT_REGISTER(ResizableBarControl, ResizableBar, 0x08, std::uint32_t, .stride
   PCIEKIT_FIELD(size, 13, 8, rw, BarSize);
   PCIEKIT_FIELD(large_sizes, 31, 16, ro, Hex);  ///< Continues `ResizableBarCapability::sizes`.
 
-  static unsigned elements(const auto& block) {
-    constexpr unsigned most_bars = 6;
-    const unsigned count = bar_count.decode(block.variant());
-    return count == 0 || count > most_bars ? 1 : count;
-  }
+  static unsigned elements(const auto& block) { return block.variant(); }
 };
-
-template <class Block>
-unsigned ResizableBarCapability::elements(const Block& block) {
-  return ResizableBarControl::elements(block);
-}
 
 }  // namespace pciekit
