@@ -3,7 +3,7 @@
 option(PCIEKIT_WERROR "Treat warnings as errors" OFF)
 option(PCIEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PCIEKIT_UNITY "Compile each program as one file: faster from cold, slower after an edit" ON)
-option(PCIEKIT_REQUIRE_ALL_PARTS "Fail instead of leaving out an optional part" OFF)
+set(PCIEKIT_TEST_OPTIONS "" CACHE STRING "Compiler options for tests and examples alone")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -30,8 +30,6 @@ target_link_libraries(pciekit-everything INTERFACE pciekit::pciekit Threads::Thr
 foreach(part IN LISTS pciekit_PARTS)
   if(TARGET pciekit::${part})
     target_link_libraries(pciekit-everything INTERFACE pciekit::${part})
-  elseif(PCIEKIT_REQUIRE_ALL_PARTS)
-    message(FATAL_ERROR "pciekit::${part} needs ${pciekit_${part}_NEEDS}")
   else()
     message(STATUS "Left out pciekit::${part}, which needs ${pciekit_${part}_NEEDS}")
   endif()

@@ -1,5 +1,6 @@
 # Each example is a program that runs with no arguments and no hardware, so each is also a test.
 find_package(doctest REQUIRED)
+add_compile_options(${PCIEKIT_TEST_OPTIONS})
 pciekit_glob(sources *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

@@ -1,5 +1,10 @@
 find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
+add_compile_options(${PCIEKIT_TEST_OPTIONS})
+
+# What it takes to compile against the library, for the checks that call the compiler themselves.
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/library.flags CONTENT
+     "-Iinclude -DFMT_HEADER_ONLY -isystem '${PCIEKIT_CUDA_INCLUDE_DIR}'\n")
 
 # An archive, so that a program may bring its own main.
 add_library(test-support STATIC support/main.cpp)
@@ -51,4 +56,18 @@ endforeach()
 option(PCIEKIT_GUEST_TESTS "Test on real kernels in QEMU (needs Debian 12 on x86-64)" OFF)
 if(PCIEKIT_GUEST_TESTS)
   add_subdirectory(guest)
+endif()
+
+option(PCIEKIT_FUZZ_TESTS "Build the fuzzers and run each briefly (needs Clang)" OFF)
+if(PCIEKIT_FUZZ_TESTS)
+  add_subdirectory(fuzz)
+endif()
+
+option(PCIEKIT_PORTABILITY_TESTS "Test installing, packaging and a big-endian target" OFF)
+if(PCIEKIT_PORTABILITY_TESTS)
+  pciekit_test(big-endian tests/big-endian)
+  file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} install/*.sh)
+  foreach(script IN LISTS scripts)
+    pciekit_test(${script} bash tests/${script})
+  endforeach()
 endif()

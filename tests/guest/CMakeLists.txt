@@ -17,3 +17,8 @@ foreach(script IN LISTS scripts)
     pciekit_test(${script} tests/guest/run tests/${script})
   endif()
 endforeach()
+
+foreach(series 6.1 6.12)
+  pciekit_test(guest/module-builds-cleanly-for-${series} tests/guest/build-module ${series}
+               ${PROJECT_BINARY_DIR})
+endforeach()

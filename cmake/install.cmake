@@ -1,0 +1,35 @@
+# The headers and their CMake and pkg-config files. They hold nothing particular to an
+# architecture or a prefix, so they go under share/ and the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/pciekit)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT headers)
+install(TARGETS pciekit EXPORT pciekit-targets COMPONENT headers)
+install(EXPORT pciekit-targets NAMESPACE pciekit:: DESTINATION ${package_folder} COMPONENT headers)
+write_basic_package_version_file(pciekit-config-version.cmake COMPATIBILITY SameMinorVersion
+                                 ARCH_INDEPENDENT)
+install(FILES cmake/pciekit-config.cmake cmake/pciekit-parts.cmake
+              ${PROJECT_BINARY_DIR}/pciekit-config-version.cmake
+        DESTINATION ${package_folder} COMPONENT headers)
+
+file(RELATIVE_PATH headers_from_pkgconfig ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(packaging/pciekit.pc.in pciekit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/pciekit.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig
+        COMPONENT headers)
+
+if(TARGET pciekit-command)
+  install(TARGETS pciekit-command COMPONENT command)
+  install(FILES packaging/completion.bash RENAME pciekit
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT command)
+  # The manual page is the command's own help, so writing it means running the command.
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(OUTPUT pciekit.1
+      COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-manual $<TARGET_FILE:pciekit-command>
+              ${PROJECT_VERSION} pciekit.1
+      DEPENDS pciekit-command packaging/write-manual)
+    add_custom_target(pciekit-manual ALL DEPENDS pciekit.1)
+    install(FILES ${PROJECT_BINARY_DIR}/pciekit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+            COMPONENT command)
+  endif()
+endif()
