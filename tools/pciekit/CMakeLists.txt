@@ -16,7 +16,7 @@ target_include_directories(pciekit-command PRIVATE .)
 target_compile_definitions(pciekit-command PRIVATE PCIEKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pciekit-command PRIVATE CLI11::CLI11)
 if(NOT PCIEKIT_UNITY)
-  target_precompile_headers(pciekit-command PRIVATE <CLI/CLI.hpp> <fmt/format.h>
+  target_precompile_headers(pciekit-command PRIVATE <fmt/format.h>
                             <nlohmann/json.hpp>)
 endif()
 
