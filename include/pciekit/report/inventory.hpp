@@ -1,0 +1,104 @@
+// Functions in a line each: what they are, where they lie, and whether they respond.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <pciekit/fabric/topology.hpp>
+#include <pciekit/pci/function.hpp>
+#include <pciekit/report/json_writer.hpp>
+#include <pciekit/report/names.hpp>
+#include <pciekit/report/output.hpp>
+
+namespace pciekit::report {
+
+/// What the source lacks is absent.
+struct Summary {
+  Address address;
+  std::optional<Identity> identity;
+  std::optional<bool> responding;
+};
+
+/// One read where the OS holds the IDs, and three where it does not.
+inline Summary summarise(Function function) {
+  Summary summary{function.address(), std::nullopt, std::nullopt};
+  if (const auto presence = function.config().try_load(presence_dword, Width::dword)) {
+    summary.responding = *presence != all_ones(Width::dword);
+  }
+  try {
+    summary.identity = function.identity();
+  } catch (const Unreadable&) {
+    summary.identity.reset();
+  }
+  return summary;
+}
+
+/// The parent of each of `chosen`, which may be one of the machine's other functions.
+inline std::vector<std::optional<Address>> parents_among(std::span<const Function> chosen,
+                                                         std::span<const Function> all) {
+  const auto os_knows = [](Function f) { return f.attribute(attribute::parent).has_value(); };
+  if (chosen.size() == all.size() || std::ranges::all_of(chosen, os_knows)) {
+    return parents_of(chosen);
+  }
+  const auto every_parent = parents_of(all);
+  std::vector<std::optional<Address>> parents;
+  for (const Function& function : chosen) {
+    const auto place = std::ranges::lower_bound(all, function.address(), {}, &Function::address);
+    parents.push_back(every_parent.at(static_cast<std::size_t>(place - all.begin())));
+  }
+  return parents;
+}
+
+/// `0000:19:00.0 10de:2330 3D controller: NVIDIA Corporation GH100`, or without `names`
+/// `0000:19:00.0 0302: 10de:2330`, as lspci has it.
+inline void write_line(Output& out, const Summary& summary, Names* names) {
+  out.write(Style::heading, to_string(summary.address));
+  if (const auto& identity = summary.identity) {
+    const std::string code = hex(identity->device_class(), 4);
+    out.write(" ");
+    if (names == nullptr) {
+      out.write(code + ": ");
+      out.write(to_string(*identity));
+    } else {
+      const std::string_view kind = names->device_class(*identity);
+      out.write(Style::dim, to_string(*identity));
+      out.write(" ");
+      out.write(kind.empty() ? "Class " + code : printable(kind));
+      out.write(": ");
+      out.write(names->describe(*identity));
+    }
+  }
+  if (!summary.identity || !summary.responding) {
+    out.write(Style::unknown, " (unreadable)");
+  } else if (!*summary.responding) {
+    out.write(Style::bad, " (not responding)");
+  }
+  out.write("\n");
+}
+
+/// Members of the object that `json` has open.
+inline void write_members(JsonWriter& json, const Summary& summary, std::optional<Address> parent,
+                          Names* names) {
+  json.member("address", summary.address);
+  json.member("parent", parent);
+  json.member("responding", summary.responding);
+  if (!summary.identity) return;
+  const Identity identity = *summary.identity;
+  json.member("vendor", hex(identity.vendor, 4));
+  json.member("device", hex(identity.device, 4));
+  json.member("class", hex(identity.class_code, 6));
+  json.member("role", to_string(role_of(identity)));
+  if (names == nullptr) return;
+  const auto if_known = [&](std::string_view key, std::string_view name) {
+    if (!name.empty()) json.member(key, name);
+  };
+  if_known("vendor_name", names->vendor(identity.vendor));
+  if_known("device_name", names->device(identity));
+  if_known("class_name", names->device_class(identity));
+}
+
+}  // namespace pciekit::report

@@ -1,0 +1,90 @@
+// JSON written as it is produced, for documents that grow with the machine.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include <pciekit/core/address.hpp>
+#include <pciekit/report/json.hpp>
+#include <pciekit/report/output.hpp>
+
+namespace pciekit::report {
+
+/// Places the commas and brackets:
+///
+///   json.array("routes", [&] {
+///     for (const auto& route : routes) json.object([&] { json.member("from", route.from); });
+///   });
+class JsonWriter {
+ public:
+  explicit JsonWriter(Output& out) : out_(&out) {}
+
+  void object(std::invocable auto&& members) { nest("{", members, "}"); }
+  void array(std::invocable auto&& elements) { nest("[", elements, "]"); }
+  void object(std::string_view name, std::invocable auto&& members) { key(name).object(members); }
+  void array(std::string_view name, std::invocable auto&& elements) { key(name).array(elements); }
+  void member(std::string_view name, const auto& content) { key(name).value(content); }
+
+  JsonWriter& key(std::string_view name) {
+    value(name);
+    out_->write(":");
+    comma_due_ = false;
+    return *this;
+  }
+
+  void value(std::nullptr_t /*null*/) { raw("null"); }
+  void value(Address address) { value(to_string(address)); }
+  void value(const char* text) { value(std::string_view(text)); }
+  void value(const std::string& text) { value(std::string_view(text)); }
+  void value(const std::same_as<Json> auto& json) { raw(to_text(json)); }
+
+  void value(std::string_view text) {
+    const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (!std::all_of(text.begin(), text.end(), plain)) return value(Json(text));
+    raw("\"");
+    out_->write(text);
+    out_->write("\"");
+  }
+
+  template <std::integral T>
+  void value(T number) {
+    if constexpr (std::same_as<T, bool>) {
+      raw(number ? "true" : "false");
+    } else {
+      const fmt::format_int digits(+number);
+      raw({digits.data(), digits.size()});
+    }
+  }
+
+  template <class T>
+  void value(const std::optional<T>& content) {
+    return content ? value(*content) : value(nullptr);
+  }
+
+  /// A value, or members, that are JSON already.
+  void raw(std::string_view json) {
+    if (comma_due_) out_->write(",");
+    out_->write(json);
+    comma_due_ = true;
+  }
+
+ private:
+  void nest(std::string_view open, auto& content, std::string_view close) {
+    raw(open);
+    comma_due_ = false;
+    content();
+    out_->write(close);
+    comma_due_ = true;
+  }
+
+  Output* out_;
+  bool comma_due_ = false;
+};
+
+}  // namespace pciekit::report

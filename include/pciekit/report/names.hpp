@@ -1,0 +1,152 @@
+// Names of vendors, devices and classes, from the `pci.ids` database that libpci uses.
+//
+// libpci parses the whole file for its first name, which takes longer than listing a machine. The
+// file is sorted at each level, so this maps it and bisects it instead.
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <unordered_map>
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <pciekit/core/error.hpp>
+#include <pciekit/core/text.hpp>
+#include <pciekit/pci/identity.hpp>
+
+namespace pciekit::report {
+
+/// A name that it lacks is "". Names are the file's own bytes: see `printable`.
+class Names {
+ public:
+  /// Knows no names.
+  Names() = default;
+
+  /// Throws `InputError` if the file cannot be read.
+  explicit Names(const std::string& path) {
+    const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    struct stat status{};
+    const bool opened = file >= 0 && ::fstat(file, &status) == 0;
+    const auto size = static_cast<std::size_t>(status.st_size);
+    void* bytes = opened ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    const int error_number = errno;
+    if (file >= 0) ::close(file);
+    if (bytes == MAP_FAILED) {
+      throw InputError("cannot read names from " + cited(path) + ": " +
+                       (opened ? "it is empty, or not a plain file"
+                               : std::generic_category().message(error_number)));
+    }
+    text_ = {static_cast<const char*>(bytes), size};
+  }
+
+  /// The database that came with pciutils, or an empty one.
+  static Names installed() {
+    for (const char* path : {"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids",
+                             "/usr/share/pci.ids", "/usr/local/share/pci.ids"}) {
+      if (::access(path, R_OK) == 0) return Names(path);
+    }
+    return {};
+  }
+
+  Names(Names&& other) noexcept : text_(std::exchange(other.text_, {})) {}
+  Names& operator=(Names&&) = delete;
+  ~Names() {
+    if (!text_.empty()) ::munmap(const_cast<char*>(text_.data()), text_.size());
+  }
+
+  std::string_view vendor(std::uint16_t id) { return top(id).name; }
+
+  std::string_view device(Identity identity) {
+    return below(top(identity.vendor), 1, identity.device).name;
+  }
+
+  /// The sub-class, or failing that the base class.
+  std::string_view device_class(Identity identity) {
+    const Entry base = top(class_key | identity.class_code >> 16);
+    const Entry sub = below(base, 1, identity.class_code >> 8 & 0xff);
+    return sub.name.empty() ? base.name : sub.name;
+  }
+
+  /// `Mellanox Technologies MT2910 Family [ConnectX-7]`, printable, with IDs for what is unknown.
+  std::string describe(Identity identity) {
+    const std::string_view maker = vendor(identity.vendor);
+    const std::string_view model = device(identity);
+    if (maker.empty()) return "Device " + to_string(identity);
+    return printable(maker) + ' ' +
+           (model.empty() ? "Device " + hex(identity.device, 4) : printable(model));
+  }
+
+ private:
+  /// Classes follow the vendors in the file, on lines that start with `C `.
+  static constexpr std::uint32_t class_key = 0x10000;
+
+  struct Entry {
+    std::uint32_t key = 0;
+    std::string_view name;
+    std::string_view children;
+  };
+
+  /// Drops lines from `rest` through the first entry of that depth. Without one, the name is "".
+  static Entry take_entry(std::string_view& rest, std::size_t depth) {
+    while (!rest.empty()) {
+      std::string_view line = take_until(rest, '\n');
+      if (line.find_first_not_of('\t') != depth) continue;
+      line.remove_prefix(depth);
+      const bool is_class = line.starts_with("C ");
+      if (is_class) line.remove_prefix(2);
+      if (const auto id = parse_number<std::uint16_t>(take_until(line, ' '), 16)) {
+        return {is_class ? class_key | *id : *id, trimmed(line), {}};
+      }
+    }
+    return {};
+  }
+
+  static Entry bisect(std::string_view lines, std::size_t depth, std::uint32_t key) {
+    std::size_t low = 0;
+    std::size_t high = lines.size();
+    while (low < high) {  // Both stay at the start of a line.
+      const std::size_t newline = lines.substr(0, (low + high) / 2).rfind('\n');
+      const std::size_t middle = newline == std::string_view::npos ? 0 : newline + 1;
+      std::string_view rest = lines.substr(middle, high - middle);
+      Entry entry = take_entry(rest, depth);
+      if (entry.name.empty() || entry.key > key) {
+        high = middle;
+        continue;
+      }
+      low = high - rest.size();
+      if (entry.key < key) continue;
+      rest = lines.substr(low);
+      const Entry next = take_entry(rest, depth);
+      entry.children = lines.substr(low, lines.size() - low - rest.size());
+      if (!next.name.empty()) {
+        entry.children.remove_suffix(1);
+        entry.children = entry.children.substr(0, entry.children.rfind('\n') + 1);
+      }
+      return entry;
+    }
+    return {};
+  }
+
+  static Entry below(const Entry& parent, std::size_t depth, std::uint32_t key) {
+    return bisect(parent.children, depth, key);
+  }
+
+  Entry top(std::uint32_t key) {
+    const auto [place, is_new] = top_.try_emplace(key);
+    if (is_new) place->second = bisect(text_, 0, key);
+    return place->second;
+  }
+
+  std::string_view text_;
+  std::unordered_map<std::uint32_t, Entry> top_;
+};
+
+}  // namespace pciekit::report

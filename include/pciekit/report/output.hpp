@@ -1,0 +1,122 @@
+// Where reports are written: a buffer in front of a file, or a string.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include <pciekit/core/address.hpp>
+#include <pciekit/core/error.hpp>
+#include <pciekit/core/field.hpp>
+
+template <>
+struct fmt::formatter<pciekit::Address> : fmt::formatter<fmt::string_view> {
+  template <class Context>
+  auto format(pciekit::Address address, Context& context) const {
+    return fmt::formatter<fmt::string_view>::format(pciekit::to_string(address), context);
+  }
+};
+
+namespace pciekit::report {
+
+/// What a piece of text means. Colour only ever repeats what the words say.
+enum class Style : std::uint8_t { plain, heading, dim, good, warning, bad, unknown };
+
+constexpr std::string_view escape_sequence(Style style) {
+  return label(style,
+               {"\033[0m", "\033[1m", "\033[2m", "\033[32m", "\033[33m", "\033[31m", "\033[35m"});
+}
+
+/// It writes text as given: pass what a file or a device supplied through `printable` first.
+class Output {
+ public:
+  /// Collects all that is written, for `text`.
+  Output() = default;
+  /// Call `flush` at the end, because a destructor could not report a failure.
+  explicit Output(std::FILE* file, bool colour = false) : file_(file), colour_(colour) {}
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() = default;
+
+  [[nodiscard]] bool colour() const { return colour_; }
+  void set_colour(bool colour) { colour_ = colour; }
+
+  void write(std::string_view text) {
+    std::copy(text.begin(), text.end(), reserve(text.size()));
+    size_ += text.size();
+  }
+
+  void write(Style style, std::string_view text) {
+    if (!colour_ || style == Style::plain) return write(text);
+    write(escape_sequence(style));
+    write(text);
+    write(escape_sequence(Style::plain));
+  }
+
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    write(fmt::vformat(format, fmt::make_format_args(arguments...)));
+  }
+
+  template <class... Arguments>
+  void print(Style style, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    write(style, fmt::vformat(format, fmt::make_format_args(arguments...)));
+  }
+
+  /// `text` with its colour, if this output has any, for use within a longer line.
+  [[nodiscard]] std::string styled(Style style, std::string_view text) const {
+    Output piece(nullptr, colour_);
+    piece.write(style, text);
+    return std::string(piece.text());
+  }
+
+  /// What has been written and not yet flushed.
+  [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
+
+  /// Drops what is not yet flushed. Returns whether that was all that was ever written.
+  bool take_back() {
+    size_ = 0;
+    return !flushed_;
+  }
+
+  /// Throws `Error` if the file does not take it all.
+  void flush() {
+    if (file_ == nullptr || size_ == 0) return;
+    const std::string_view pending = text();
+    size_ = 0;
+    flushed_ = true;
+    if (std::fwrite(pending.data(), 1, pending.size(), file_) != pending.size() ||
+        std::fflush(file_) != 0) {
+      throw Error("cannot write the output: " + std::generic_category().message(errno));
+    }
+  }
+
+ private:
+  static constexpr std::size_t flush_size = std::size_t{64} << 10;
+
+  char* reserve(std::size_t more) {
+    if (more > buffer_.size() - size_) make_room(more);
+    return buffer_.data() + size_;
+  }
+
+  [[gnu::noinline]] void make_room(std::size_t more) {
+    if (buffer_.size() >= flush_size) flush();
+    if (size_ + more > buffer_.size()) buffer_.resize(std::max(size_ + more, 2 * buffer_.size()));
+  }
+
+  std::FILE* file_ = nullptr;
+  bool colour_ = false;
+  bool flushed_ = false;
+  std::size_t size_ = 0;
+  std::string buffer_;
+};
+
+}  // namespace pciekit::report

@@ -1,0 +1,24 @@
+#include "options.hpp"
+
+#include "source.hpp"
+
+namespace pciekit::tool {
+
+void Options::declare(Parameters& parameters) {
+  parameters.option("-F,--file", "FILE", file, "Read a dump or a snapshot; - is standard input")
+      .completes_files();
+  parameters.option("--sim", "PRESET", preset, "Use a fresh simulated machine")
+      .one_of(preset_names());
+  parameters.option("--sysfs", "DIR", sysfs, "The folder that stands for /sys").completes_folders();
+  parameters.option("--backend", "NAME", backend, "How to reach the live machine")
+      .one_of(backend_names());
+  parameters.flag("--json", json, "Print JSON");
+  parameters.flag("-y,--yes", yes, "Write to the live machine without asking");
+  parameters.flag("--dry-run", dry_run, "Show the plan, and change nothing");
+  parameters.flag("--force", force, "Go ahead despite a danger that a refusal named");
+  parameters.option("--state-dir", "DIR", state_dir, "Where journals are kept (/run/pciekit)")
+      .completes_folders();
+  parameters.option("--ids", "FILE", ids, "Take device names from this pci.ids").completes_files();
+}
+
+}  // namespace pciekit::tool
