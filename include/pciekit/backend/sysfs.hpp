@@ -1,0 +1,163 @@
+// The running machine through sysfs, or a copy of its sysfs.
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include <pciekit/backend/sysfs_function.hpp>
+#include <pciekit/backend/sysfs_tree.hpp>
+#include <pciekit/pci/machine.hpp>
+
+namespace pciekit {
+
+namespace detail {
+
+/// A function with its `config` file. The kernel makes an aligned transfer of 1, 2 or 4 bytes one
+/// access of that width.
+class SysfsConfig final : public SysfsFunction, private Space {
+ public:
+  SysfsConfig(SysfsTree& tree, Address where) : SysfsFunction(tree, where), Space(where) {}
+
+  Space& config() override { return *this; }
+
+  /// Asks by opening `config`, which is nearly always wanted next.
+  bool exists() { return file(false) || errno != ENOENT || open(".", O_PATH); }
+
+ private:
+  /// Null, with `errno` set, on failure.
+  std::shared_ptr<const posix::File> file(bool writable) const {
+    auto kept = file_.lock();
+    if (kept && (writable_ || !writable)) return kept;
+    posix::File opened = open("config", writable ? O_RDWR : O_RDONLY);
+    if (!opened) return nullptr;
+    file_ = kept = tree().keep_open(std::move(opened));
+    writable_ = writable;
+    return kept;
+  }
+
+  /// The length read, which is all that tells how much the kernel allows.
+  std::size_t fetch(Offset offset, std::span<std::uint8_t> bytes) const {
+    read_error_ = 0;
+    if (offset >= extended_config_size) return 0;
+    const auto config = file(false);
+    const auto got = !config ? -1 : posix::uninterrupted([&] {
+      return ::pread(config->get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    });
+    if (got >= 0) return static_cast<std::size_t>(got);
+    read_error_ = errno;
+    return 0;
+  }
+
+  std::optional<std::uint32_t> do_load(Offset offset, Width width) override {
+    std::array<std::uint8_t, 4> bytes{};
+    if (fetch(offset, std::span(bytes).first(bytes_in(width))) < bytes_in(width)) return {};
+    return load_little_endian(bytes);
+  }
+
+  std::size_t do_read(Offset offset, std::span<std::uint8_t> bytes) override {
+    return fetch(offset, bytes) / 4 * 4;
+  }
+
+  void do_store(Offset offset, Width width, std::uint32_t value) override {
+    require_writable(tree().mode(), address(), offset);
+    const auto config = file(true);
+    if (!config) throw rejected_write(address(), offset, errno);
+    // The kernel refuses a write past the end; a copy would grow.
+    struct stat status{};
+    if (offset >= extended_config_size ||
+        (!tree().live() && ::fstat(config->get(), &status) == 0 &&
+         std::cmp_greater(offset + bytes_in(width), status.st_size))) {
+      throw past_the_end(offset);
+    }
+    std::array<std::uint8_t, 4> bytes{};
+    store_little_endian(bytes, value);
+    const auto put = posix::uninterrupted([&] {
+      return ::pwrite(config->get(), bytes.data(), bytes_in(width), static_cast<off_t>(offset));
+    });
+    if (std::cmp_equal(put, bytes_in(width))) return;
+    if (put >= 0 || errno == EFBIG) throw past_the_end(offset);
+    throw rejected_write(address(), offset, errno);
+  }
+
+  [[nodiscard]] WriteFailed past_the_end(Offset offset) const {
+    return {address(), offset, EFBIG,
+            "cannot write config space: it ends before offset " + hex(offset)};
+  }
+
+  [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
+    std::array<std::uint8_t, 1> last{};
+    if (fetch(offset, last) == 0 && read_error_ != 0) {
+      const bool gone = read_error_ == ENODEV || (read_error_ == ENOENT && tree().live());
+      return {address(), offset, read_error_,
+              "cannot read config space: " + (gone ? "the function has been removed"
+                                                   : std::generic_category().message(read_error_))};
+    }
+    return withheld(offset, fetch(standard_config_size - 1, last) == 1);
+  }
+
+  mutable std::weak_ptr<const posix::File> file_;
+  mutable bool writable_ = false;
+  mutable int read_error_ = 0;
+};
+
+}  // namespace detail
+
+/// Opens nothing of a function until it is used, and never holds more than
+/// `SysfsTree::most_open_files`.
+class SysfsMachine final : public Machine {
+ public:
+  /// `root` is the folder that stands for /sys. Throws `InputError` if it has no PCI bus.
+  explicit SysfsMachine(std::string root = "/sys", Mode mode = Mode::read_only)
+      : state_(std::make_unique<State>(std::move(root), mode)) {}
+  explicit SysfsMachine(Mode mode) : SysfsMachine("/sys", mode) {}
+
+  /// Those present now, so it sees VFs that were created since the last call.
+  std::vector<Function> functions() override {
+    std::vector<Function> present;
+    const std::lock_guard lock(state_->mutex);
+    for (const Address address : state_->tree.addresses()) {
+      present.emplace_back(
+          state_->functions.try_emplace(address, state_->tree, address).first->second);
+    }
+    return present;
+  }
+
+  /// Lists nothing: one system call.
+  std::optional<Function> find(Address address) override {
+    const std::lock_guard lock(state_->mutex);
+    const auto [entry, added] = state_->functions.try_emplace(address, state_->tree, address);
+    if (added ? entry->second.exists() : state_->tree.has_function(address)) {
+      return Function(entry->second);
+    }
+    if (added) state_->functions.erase(entry);
+    return std::nullopt;
+  }
+
+  std::optional<std::string> attribute(std::string_view name) override {
+    return state_->tree.attribute(name);
+  }
+
+ private:
+  struct State {
+    State(std::string root, Mode mode) : tree(std::move(root), mode) {}
+
+    SysfsTree tree;
+    std::mutex mutex;
+    std::map<Address, detail::SysfsConfig> functions;
+  };
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pciekit

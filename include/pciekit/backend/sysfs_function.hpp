@@ -1,0 +1,218 @@
+// What Linux knows of one function. Each live backend derives from it, and adds config space.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include <pciekit/backend/mapped_bar.hpp>
+#include <pciekit/backend/sysfs_tree.hpp>
+#include <pciekit/pci/function.hpp>
+
+namespace pciekit {
+
+/// Throws `WriteFailed` unless `mode` allows a write.
+inline void require_writable(Mode mode, Address address, Offset offset,
+                             std::string_view target = "config space") {
+  if (mode == Mode::read_write) return;
+  throw WriteFailed(address, offset, EROFS,
+                    "cannot write " + printable(target) +
+                        ": the machine was opened read-only. Open it with Mode::read_write");
+}
+
+/// Attributes and mapped BARs, from the function's folder in a tree that must outlive it.
+class SysfsFunction : public FunctionBackend {
+ public:
+  SysfsFunction(SysfsTree& tree, Address address)
+      : tree_(&tree), address_(address), name_(to_string(address)) {}
+
+  std::optional<std::string> attribute(std::string_view name) override {
+    if (!stays_inside(name)) return std::nullopt;
+    if (!is_fixed(name)) return read(name);
+    if (is_id(name) && !std::exchange(tried_modalias_, true)) remember_ids();
+    auto known = fixed_.find(name);
+    if (known == fixed_.end()) known = fixed_.emplace(name, read(name)).first;
+    return known->second;
+  }
+
+  void set_attribute(std::string_view name, std::string_view value) override {
+    require_writable(tree_->mode(), address_, 0, name);
+    if (name == attribute::driver) return value.empty() ? unbind() : bind(value);
+    if (!stays_inside(name)) throw rejected_write(address_, 0, EINVAL, cited(name));
+    write(open(std::string(name), O_WRONLY | O_TRUNC), value, printable(name));
+  }
+
+  std::shared_ptr<Space> map_bar(unsigned index) override {
+    const auto refusal = [&](int error_number, const std::string& cause) {
+      return Unreadable(address_, 0, error_number,
+                        "cannot map BAR " + std::to_string(index) + ": " + cause);
+    };
+    const bool writable = tree_->mode() == Mode::read_write;
+    const posix::File file = open("resource" + std::to_string(index), writable ? O_RDWR : O_RDONLY);
+    struct stat status{};
+    if (!file || ::fstat(file.get(), &status) != 0) {
+      const int cause = errno;
+      if (cause == ENOENT) throw refusal(cause, "it does not exist, or has no address assigned");
+      if (cause == EACCES) throw refusal(cause, "permission denied: this needs root");
+      throw refusal(cause, std::generic_category().message(cause));
+    }
+    const std::string resources = attribute(attribute::resource).value_or("");
+    std::string_view line = resources;
+    for (unsigned skipped = 0; skipped < index; ++skipped) take_until(line, '\n');
+    const auto start = parse_hex<std::uint64_t>(take_until(line, ' ')).value_or(0);
+    take_until(line, ' ');
+    constexpr std::uint64_t io_resource = 0x100;  // The kernel's IORESOURCE_IO.
+    if ((parse_hex<std::uint64_t>(take_until(line, '\n')).value_or(0) & io_resource) != 0) {
+      throw refusal(ENOTSUP, "it is I/O space, not memory");
+    }
+    const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+    return std::make_shared<MappedBar>(address_, file, tree_->live() ? start % page : 0,
+                                       static_cast<std::size_t>(status.st_size), writable);
+  }
+
+  /// The error for config bytes that the kernel withheld, given whether it shows those after the
+  /// header. The uid and the file's size do not tell: root in a container gets 64 bytes too.
+  [[nodiscard]] Unreadable withheld(Offset offset, bool sees_past_header) const {
+    const std::string what = "cannot read config space at offset " + hex(offset) + ": ";
+    if (offset >= extended_config_size) {
+      return {address_, offset, ERANGE, what + "it ends at 1000"};
+    }
+    if (sees_past_header) {
+      return {address_, offset, ENODATA,
+              what +
+                  "the kernel has no extended space for this function (it is conventional PCI, "
+                  "or a bridge, the firmware or the hypervisor gives no access)"};
+    }
+    if (!tree_->live()) {
+      return {address_, offset, EACCES,
+              what + "this copy of sysfs holds only the header. Take it again as root"};
+    }
+    return {address_, offset, EACCES,
+            what + "the kernel shows only the first 64 bytes without CAP_SYS_ADMIN. Run as root" +
+                " (in a container, a privileged one)"};
+  }
+
+ protected:
+  [[nodiscard]] SysfsTree& tree() const { return *tree_; }
+
+  /// A file of the function's folder.
+  [[nodiscard]] posix::File open(const std::string& name, int flags) const {
+    if (const auto kept = folder_.lock()) return kept->open_inside(name, flags);
+    return tree_->devices().open_inside(name_ + '/' + name, flags);
+  }
+
+ private:
+  static bool stays_inside(std::string_view name) {
+    return !name.empty() && name.front() != '/' && name.find("..") == std::string_view::npos;
+  }
+
+  static bool is_id(std::string_view name) {
+    return name == attribute::vendor || name == attribute::device ||
+           name == attribute::class_code || name == "subsystem_vendor" ||
+           name == "subsystem_device";
+  }
+
+  /// What cannot change while the function exists.
+  static bool is_fixed(std::string_view name) {
+    return is_id(name) || name == attribute::parent || name == attribute::physical_function;
+  }
+
+  /// Held open, because the kernel is slow to follow the link to it.
+  std::shared_ptr<const posix::File> folder() {
+    if (auto kept = folder_.lock()) return kept;
+    posix::File opened = tree_->devices().open_inside(name_, O_PATH | O_DIRECTORY);
+    if (!opened) return detail::absent_unless_exhausted(name_), nullptr;
+    auto kept = tree_->keep_open(std::move(opened));
+    folder_ = kept;
+    return kept;
+  }
+
+  std::optional<std::string> read(std::string_view name) {
+    if (name == attribute::parent) return parent();
+    const auto here = folder();
+    if (!here) return std::nullopt;
+    // A missing link means "none" unless a copy has left out all links of its kind.
+    if (name == attribute::driver) return link(*here, name, "bus/pci/drivers");
+    if (name == attribute::iommu_group) return link(*here, name, "kernel/iommu_groups");
+    if (name == attribute::physical_function) return link(*here, name, "bus/pci/drivers");
+    auto text = detail::read_attribute(*here, std::string(name));
+    if (text || errno != EISDIR) return text;
+    return last_part(detail::read_link(*here, std::string(name)));
+  }
+
+  static std::optional<std::string> last_part(std::optional<std::string> path) {
+    if (path) path->erase(0, path->rfind('/') + 1);
+    return path;
+  }
+
+  std::optional<std::string> link(const posix::File& here, std::string_view name,
+                                  const char* kept_with) {
+    if (auto target = detail::read_link(here, std::string(name))) return last_part(target);
+    if (errno == ENOENT && (tree_->live() || tree_->has(kept_with))) return "";
+    return std::nullopt;
+  }
+
+  /// The folder above is the bridge, or a root bus such as `pci0000:00`.
+  [[nodiscard]] std::optional<std::string> parent() const {
+    auto path = detail::read_link(tree_->devices(), name_);
+    if (!path || path->find('/') == std::string::npos) return std::nullopt;
+    path->erase(path->rfind('/'));
+    const std::string above = *last_part(path);
+    if (const auto bridge = Address::parse(above)) return to_string(*bridge);
+    return above.starts_with("pci") ? std::optional<std::string>("") : std::nullopt;
+  }
+
+  /// One file has them all: `pci:v000010DEd00002330sv000010DEsd000016C1bc03sc02i00`.
+  void remember_ids() {
+    const std::string alias = read("modalias").value_or("");
+    if (alias.size() != 53 || !alias.starts_with("pci:v")) return;
+    const auto remember = [&](std::string_view name, const std::string& digits) {
+      if (const auto number = parse_hex<std::uint32_t>(digits)) {
+        fixed_.emplace(name, "0x" + hex(*number, digits.size()));
+      }
+    };
+    remember(attribute::vendor, alias.substr(9, 4));
+    remember(attribute::device, alias.substr(18, 4));
+    remember("subsystem_vendor", alias.substr(28, 4));
+    remember("subsystem_device", alias.substr(38, 4));
+    remember(attribute::class_code, alias.substr(44, 2) + alias.substr(48, 2) + alias.substr(51));
+  }
+
+  /// With a newline, as `echo` would: the kernel never sees an empty write.
+  void write(const posix::File& file, std::string_view value, const std::string& target) const {
+    if (file && file.write_all(std::string(value) + '\n')) return;
+    throw rejected_write(address_, 0, errno, target);
+  }
+
+  void unbind() {
+    if (attribute(attribute::driver) == "") return;
+    const std::string target = "its driver's unbind";
+    write(open("driver/unbind", O_WRONLY | O_TRUNC), name_, target);
+  }
+
+  void bind(std::string_view driver) {
+    const std::string target = "bind of the driver " + cited(driver);
+    if (!stays_inside(driver) || driver.find('/') != std::string_view::npos) {
+      throw rejected_write(address_, 0, EINVAL, target);
+    }
+    if (attribute(attribute::driver) == driver) return;
+    write(tree_->open("bus/pci/drivers/" + std::string(driver) + "/bind", O_WRONLY | O_TRUNC),
+          name_, target);
+  }
+
+  SysfsTree* tree_;
+  Address address_;
+  std::string name_;
+  std::weak_ptr<const posix::File> folder_;
+  bool tried_modalias_ = false;
+  std::map<std::string, std::optional<std::string>, std::less<>> fixed_;
+};
+
+}  // namespace pciekit

@@ -1,0 +1,218 @@
+// The folder that stands for /sys, and what it says of the machine as a whole.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <dirent.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <pciekit/core/address.hpp>
+#include <pciekit/pci/attributes.hpp>
+#include <pciekit/posix/file.hpp>
+
+namespace pciekit {
+
+/// Whether a live backend may change anything.
+enum class Mode : std::uint8_t { read_only, read_write };
+
+namespace detail {
+
+/// Running out of descriptors or memory says nothing of the file, so it must not pass for absence.
+inline std::nullopt_t absent_unless_exhausted(std::string_view name) {
+  if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
+    throw Error(posix::failure(name, "read it", errno));
+  }
+  return std::nullopt;
+}
+
+/// A file of sysfs or procfs, less its last newline. Those give all they have at once, so a short
+/// read is the last.
+inline std::optional<std::string> read_attribute(const posix::File& folder,
+                                                 const std::string& name) {
+  constexpr std::size_t longest = 1 << 16;
+  const posix::File file = folder.open_inside(name, O_RDONLY | O_NONBLOCK);
+  if (!file) return absent_unless_exhausted(name);
+  std::string text;
+  std::array<char, 4096> buffer;
+  for (std::optional<std::size_t> got = buffer.size(); got == buffer.size();) {
+    got = file.read(buffer);
+    if (!got) return absent_unless_exhausted(name);
+    text.append(buffer.data(), *got);
+    if (text.size() > longest) return std::nullopt;
+  }
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+}
+
+/// The target of a link, less any slash at its end.
+inline std::optional<std::string> read_link(const posix::File& folder, const std::string& name) {
+  std::array<char, 4096> buffer;
+  const auto length = ::readlinkat(folder.get(), name.c_str(), buffer.data(), buffer.size());
+  if (length < 0) return absent_unless_exhausted(name);
+  std::string target(buffer.data(), static_cast<std::size_t>(length));
+  while (target.ends_with('/')) target.pop_back();
+  return target;
+}
+
+}  // namespace detail
+
+/// Shared by the functions of a live backend. Any thread may use it.
+class SysfsTree {
+ public:
+  /// Functions beyond this many open files have theirs opened again when next used.
+  static constexpr std::size_t most_open_files = 256;
+
+  /// Throws `InputError` if `root` has no `bus/pci/devices`.
+  explicit SysfsTree(std::string root = "/sys", Mode mode = Mode::read_only)
+      : root_(std::move(root)),
+        mode_(mode),
+        devices_(posix::File::open(root_ + "/bus/pci/devices", O_RDONLY | O_DIRECTORY)) {
+    if (devices_) return;
+    const int cause = errno;
+    throw InputError(posix::failure(root_, "open bus/pci/devices in it", cause));
+  }
+
+  [[nodiscard]] Mode mode() const { return mode_; }
+  /// `bus/pci/devices`.
+  [[nodiscard]] const posix::File& devices() const { return devices_; }
+
+  /// Whether it is a kernel's own sysfs, and not a copy.
+  bool live() {
+    std::call_once(asked_live_, [&] {
+      struct statfs system{};
+      live_ = ::fstatfs(devices_.get(), &system) == 0 && system.f_type == SYSFS_MAGIC;
+    });
+    return live_;
+  }
+
+  /// Whether a path below the root exists.
+  [[nodiscard]] bool has(const std::string& path) const {
+    return ::access((root_ + '/' + path).c_str(), F_OK) == 0;
+  }
+
+  [[nodiscard]] bool has_function(Address address) const {
+    return ::faccessat(devices_.get(), to_string(address).c_str(), F_OK, 0) == 0;
+  }
+
+  [[nodiscard]] posix::File open(const std::string& path, int flags) const {
+    return posix::File::open(root_ + '/' + path, flags);
+  }
+
+  /// In order.
+  [[nodiscard]] std::vector<Address> addresses() const {
+    const auto close = [](DIR* open) { ::closedir(open); };
+    const std::unique_ptr<DIR, decltype(close)> folder(
+        ::opendir((root_ + "/bus/pci/devices").c_str()), close);
+    std::vector<Address> found;
+    while (folder) {
+      errno = 0;
+      const dirent* entry = ::readdir(folder.get());
+      if (entry == nullptr) break;
+      if (const auto address = Address::parse(entry->d_name)) found.push_back(*address);
+    }
+    if (const int cause = errno) throw InputError(posix::failure(root_, "list its PCI bus", cause));
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    return found;
+  }
+
+  /// Keeps the file open until `most_open_files` others have come after it. Its user holds a
+  /// `weak_ptr`, so that no thread closes a file under another.
+  std::shared_ptr<const posix::File> keep_open(posix::File file) {
+    auto kept = std::make_shared<const posix::File>(std::move(file));
+    const std::lock_guard lock(mutex_);
+    open_files_[opened_++ % most_open_files] = kept;
+    return kept;
+  }
+
+  /// See `pci/attributes.hpp`.
+  std::optional<std::string> attribute(std::string_view name) {
+    if (name == machine_attribute::boot_id) return from_proc("sys/kernel/random/boot_id");
+    if (name == machine_attribute::host_name) return from_proc("sys/kernel/hostname");
+    if (name == machine_attribute::kernel_release) return from_proc("sys/kernel/osrelease");
+    if (name == machine_attribute::kernel_command_line) return from_proc("cmdline");
+    if (name == machine_attribute::lockdown) return lockdown();
+    if (name == machine_attribute::hypervisor) return hypervisor();
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> read(const std::string& path) const {
+    return detail::read_attribute(posix::File(AT_FDCWD), root_ + '/' + path);
+  }
+
+  /// A copy is never described by this machine's /proc, only by a `proc` beside its `sys`.
+  std::optional<std::string> from_proc(const std::string& path) {
+    std::error_code unresolved;
+    const bool named_sys =
+        root_ == "/sys" || std::filesystem::canonical(root_, unresolved).filename() == "sys";
+    if (auto text = named_sys ? read("../proc/" + path) : std::nullopt) return text;
+    return live() ? detail::read_attribute(posix::File(AT_FDCWD), "/proc/" + path) : std::nullopt;
+  }
+
+  /// The file lists the modes, with the present one in brackets.
+  [[nodiscard]] std::optional<std::string> lockdown() const {
+    const std::string modes = read("kernel/security/lockdown").value_or("");
+    std::string_view rest = modes;
+    take_until(rest, '[');
+    return rest.empty() ? std::nullopt : std::optional(std::string(take_until(rest, ']')));
+  }
+
+  /// Firmware comes first, because guests with a GPU often hide the processor's flag. Only names
+  /// that no physical machine has count: a cloud's own is on its bare-metal servers too. Only x86
+  /// can show that there is no hypervisor.
+  [[nodiscard]] std::optional<std::string> hypervisor() const {
+    if (auto type = read("hypervisor/type")) {
+      // Xen's control domain runs under it, yet sees the real ports: neither answer would be true.
+      constexpr std::uint64_t xen_feature_dom0 = 1U << 11;
+      const auto features =
+          parse_hex<std::uint64_t>(read("hypervisor/properties/features").value_or(""));
+      return (features.value_or(0) & xen_feature_dom0) != 0 ? std::nullopt : type;
+    }
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signs{{
+        {"QEMU", "qemu"},
+        {"KVM", "kvm"},
+        {"VMware", "vmware"},
+        {"VirtualBox", "virtualbox"},
+        {"Parallels", "parallels"},
+        {"CloudHypervisor", "cloud-hypervisor"},
+        {"BHYVE", "bhyve"},
+        {"HVMdomU", "xen"},
+        {"MicrosoftCorporation:pnVirtualMachine", "hyper-v"},
+    }};
+    // One line with the firmware's names, less their spaces; `svn` and `pn` are the system's.
+    const std::string firmware = read("class/dmi/id/modalias").value_or("");
+    const auto start = std::min(firmware.find(":svn"), firmware.size());
+    const std::string system = firmware.substr(start, firmware.find(":pvr", start) - start);
+    for (const auto& [sign, name] : signs) {
+      if (system.find(sign) != std::string::npos) return std::string(name);
+    }
+    // X86_FEATURE_HYPERVISOR is feature 9f.
+    const std::string processor = read("devices/system/cpu/modalias").value_or("");
+    if (!processor.starts_with("cpu:type:x86")) return std::nullopt;
+    return processor.find(",009F") != std::string::npos ? "unidentified" : "";
+  }
+
+  std::string root_;
+  Mode mode_;
+  posix::File devices_;
+  std::once_flag asked_live_;
+  bool live_ = false;
+  std::mutex mutex_;
+  std::size_t opened_ = 0;
+  std::array<std::shared_ptr<const posix::File>, most_open_files> open_files_;
+};
+
+}  // namespace pciekit
