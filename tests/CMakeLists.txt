@@ -25,19 +25,20 @@ function(pciekit_test name)
                        ENVIRONMENT_MODIFICATION "${environment}")
 endfunction()
 
-# One doctest program for each folder.
+# All the doctest cases are one program.
 pciekit_glob(sources RECURSE *.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(compile_fail|fuzz|guest|install|support)/")
-list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
-list(REMOVE_DUPLICATES folders)
-foreach(folder IN LISTS folders)
-  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
-  string(REPLACE / - target test-${name})
-  pciekit_glob(files ${folder}/*.cpp)
-  pciekit_program(${target} tests/${target} ${files})
-  target_link_libraries(${target} PRIVATE test-support)
-  pciekit_test(${name} $<TARGET_FILE:${target}>)
-endforeach()
+if(PCIEKIT_UNITY)
+  add_custom_command(OUTPUT all.cpp
+                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/amalgamate all.cpp ${sources}
+                     DEPENDS support/amalgamate ${sources})
+  set(sources ${CMAKE_CURRENT_BINARY_DIR}/all.cpp)
+endif()
+pciekit_program(unit-tests unit-tests ${sources})
+target_link_libraries(unit-tests PRIVATE test-support)
+pciekit_test(unit $<TARGET_FILE:unit-tests> --source-file-exclude=*tests/corpus/*)
+pciekit_test(corpus $<TARGET_FILE:unit-tests> --source-file=*tests/corpus/*)
+set_tests_properties(unit corpus PROPERTIES COST 100)
 
 # One test for each script. A file that scripts source belongs in support/.
 if(TARGET pciekit-command)

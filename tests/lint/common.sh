@@ -15,3 +15,28 @@ compiler=(clang++-19 -std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+
+# compile_each FLAG...: checks each NUL-separated file on standard input as a file of its own.
+#
+# A few headers take most of that time. They are precompiled, and a file is given the largest one
+# that it includes anyway, so it sees nothing that it did not ask for.
+compile_each() {
+  local header file included common=()
+  for header in pciekit sim/presets report/output fabric/fabric pci/function pci/capability; do
+    [[ ! -f include/pciekit/$header.hpp ]] || common+=("$header")
+  done
+  for header in "${common[@]}"; do
+    echo "#include <pciekit/$header.hpp>" >"$work/${header#*/}.hpp"
+    printf '%s\0' "$work/${header#*/}.hpp"
+  done | in_parallel "${compiler[@]}" -fpch-instantiate-templates -x c++-header
+
+  while IFS= read -rd '' file; do
+    included=$(g++ -x c++ -w -nostdinc -Iinclude -M -MG "$file")
+    for header in "${common[@]}"; do
+      [[ $file != include/pciekit/$header.hpp && $included == *pciekit/$header.hpp* ]] || continue
+      echo -n "-include-pch $work/${header#*/}.hpp.pch "
+      break
+    done
+    echo "$file"
+  done | xargs -r -L 1 -P "${JOBS:-$(nproc)}" "${compiler[@]}" -fsyntax-only "$@"
+}
