@@ -22,12 +22,15 @@ class BusOwners {
     for (const Function& function : functions) add(function);
   }
 
-  /// The innermost bridge whose range holds the bus. That is not always its secondary bus: VFs
-  /// spill onto the buses after their PF's.
-  [[nodiscard]] std::optional<Address> owner(Address address) const {
+  /// The innermost bridge whose range holds the function's bus. Only VFs spill past a secondary
+  /// bus: any other function there lies below bridges that the source lacks, and has no owner.
+  [[nodiscard]] std::optional<Address> owner(const Function& function) const {
+    const Address address = function.address();
     auto range = ranges_.upper_bound({address.domain, address.bus});
     while (range != ranges_.begin() && (--range)->first.first == address.domain) {
-      if (range->second.subordinate >= address.bus) return range->second.bridge;
+      if (range->second.subordinate < address.bus) continue;
+      if (range->first.second != address.bus && !hides_its_ids(function)) break;
+      return range->second.bridge;
     }
     return std::nullopt;
   }
@@ -37,6 +40,11 @@ class BusOwners {
     Address bridge;
     unsigned subordinate;
   };
+
+  static bool hides_its_ids(const Function& function) {
+    return function.config().try_load(Identification::Position::value, Width::word) ==
+           all_ones(Width::word);
+  }
 
   void add(const Function& function) {
     Space& config = function.config();
@@ -71,7 +79,7 @@ inline std::vector<std::optional<Address>> parents_of(std::span<const Function> 
       continue;
     }
     if (!owners) owners.emplace(functions);
-    parents.push_back(owners->owner(function.address()));
+    parents.push_back(owners->owner(function));
   }
   return parents;
 }

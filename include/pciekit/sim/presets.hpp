@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -21,7 +22,7 @@ inline Address at(unsigned bus, unsigned device = 0, unsigned function = 0) {
 
 /// Registers in BAR 0, and a window on its memory in BAR 2.
 inline void add_gpu_bars(Device& gpu, std::uint64_t memory) {
-  const std::uint64_t slot = gpu.address().bus;
+  const std::uint64_t slot = gpu.address().domain << 8 | gpu.address().bus;
   gpu.add_bar({.index = 0,
                .kind = BarKind::memory_64,
                .prefetchable = true,
@@ -122,6 +123,47 @@ inline Machine workstation() {
   return detail::booted(std::move(machine), Iommu::translating);
 }
 
+/// A Grace tray with four GPUs, set up for Data Direct. In each GPU's domain a ConnectX-8 switch
+/// leads to the DMA function 03:00.0 and, through a second switch, to the GPU 06:00.0. The NICs
+/// are in domains of their own.
+inline Machine gb200() {
+  const auto gen5 = [](const Part& part) { return part.with_link(LinkSpeed::gt_32, 16); };
+  const Part root_port = gen5(parts::root_port).with_ids(vendors::nvidia, 0x22b1);
+  const Part upstream = gen5(parts::upstream_port).with_ids(vendors::mellanox, 0x197c);
+  const Part port = gen5(parts::downstream_port).with_ids(vendors::mellanox, 0x197c);
+  constexpr std::array<std::uint32_t, 4> domains{0x08, 0x09, 0x18, 0x19};
+  Machine machine;
+  for (const std::uint32_t domain : domains) {
+    Device& top =
+        machine.add(machine.add(Address{domain, 0}, root_port), Address{domain, 1}, upstream);
+    machine.add(machine.add(top, Address{domain, 2, 0}, port), Address{domain, 3},
+                gen5(parts::endpoint({vendors::mellanox, 0x2100, 0x080100})));
+    Device& inner =
+        machine.add(machine.add(top, Address{domain, 2, 1}, port), Address{domain, 4}, upstream);
+    detail::add_gpu_bars(
+        machine.add(machine.add(inner, Address{domain, 5}, port), Address{domain, 6},
+                    gen5(parts::gpu).with_ids(vendors::nvidia, 0x2941)),
+        256ULL << 30);
+    machine.add(machine.add(Address{domain - 8, 0}, root_port), Address{domain - 8, 1},
+                gen5(parts::nic).with_ids(vendors::mellanox, 0x1023));
+  }
+  boot(machine, Iommu::translating);
+  // What the platform's `config_acs` parameter leaves. The open direction puts each pair in one
+  // group.
+  for (const std::uint32_t domain : domains) {
+    machine.device(Address{domain, 0}).set(AcsControl::source_validation(false));
+    machine.device(Address{domain, 2, 0}).set(AcsControl::request_redirect(false));
+    machine.device(Address{domain, 2, 1}).set(AcsControl::completion_redirect(false));
+    const std::string group =
+        machine.device(Address{domain, 0}).attribute(attribute::iommu_group).value_or("");
+    for (const auto& [address, device] : machine.devices()) {
+      if (address.domain == domain) device->give_attribute(attribute::iommu_group, group);
+    }
+  }
+  machine.give_attribute(machine_attribute::kernel_release, "6.14.2");
+  return machine;
+}
+
 struct Preset {
   std::string_view name;
   Machine (*build)();
@@ -130,6 +172,7 @@ struct Preset {
 inline constexpr std::array fabrics{
     Preset{"hgx-h100", hgx_h100},
     Preset{"dgx-a100", dgx_a100},
+    Preset{"gb200", gb200},
     Preset{"workstation", workstation},
 };
 

@@ -1,0 +1,100 @@
+// Deciding which ACS controls to change. `ops/acs.hpp` does it.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <pciekit/fabric/acs_cost.hpp>
+#include <pciekit/fabric/fabric.hpp>
+#include <pciekit/fabric/profile.hpp>
+#include <pciekit/fabric/route.hpp>
+#include <pciekit/fabric/selection.hpp>
+
+namespace pciekit {
+
+/// One 16-bit write.
+struct AcsChange {
+  Address port;
+  Offset offset = 0;
+  Value<AcsControl> before;
+  Value<AcsControl> after;
+  Identity identity = {};  ///< So that a plan is never applied to other hardware.
+
+  friend bool operator==(const AcsChange&, const AcsChange&) = default;
+};
+
+struct AcsPlan {
+  Profile profile = Profile::bare_metal;
+  AcsTargets targets;              ///< What each port should have, also where it already does.
+  std::vector<AcsChange> changes;  ///< In order of address.
+  std::vector<Route> before;       ///< The selected routes now.
+  std::vector<Route> after;        ///< The same routes, judged on a copy with the changes made.
+  AcsCost cost;
+  std::vector<Cause> unreadable;  ///< What kept some routes out of the plan.
+  /// The worst of the routes after it. A plan cannot mend a route that is unreadable, or that
+  /// Translation Blocking stops.
+  Severity outcome = Severity::fine;
+};
+
+namespace detail {
+
+inline std::vector<Cause> gaps_in(const Fabric& fabric, const Selection& selection) {
+  std::map<Address, Cause> found;
+  for (const auto& [one, other] : selection.pairs) {
+    const Path path = path_between(fabric, fabric.at(one), fabric.at(other));
+    for (const Cause& gap : gaps_in(path, path.hops())) found.emplace(gap.port, gap);
+  }
+  std::vector<Cause> gaps;
+  gaps.reserve(found.size());
+  for (auto& [address, gap] : found) gaps.push_back(std::move(gap));
+  return gaps;
+}
+
+}  // namespace detail
+
+/// A copy of `fabric` with the changes made.
+inline Fabric changed(Fabric fabric, std::span<const AcsChange> changes) {
+  for (const AcsChange& change : changes) {
+    if (AcsState* acs = fabric.at(change.port).acs.get()) acs->control = change.after;
+  }
+  return fabric;
+}
+
+/// The fewest writes that give the selected routes what `profile` wants. It reads nothing more, so
+/// it works on a dump.
+inline AcsPlan plan_acs(const Fabric& fabric, const Selection& selection, Profile profile) {
+  AcsPlan plan;
+  plan.profile = profile;
+  plan.targets = acs_targets(fabric, selection, profile);
+  std::vector<Address> loosened;
+  for (const auto& [port, pattern] : plan.targets) {
+    const AcsState& acs = *fabric.at(port).acs.get();
+    const Value<AcsControl> after = pattern.applied_to(acs);
+    if (after == acs.control) continue;
+    plan.changes.push_back(
+        {port, acs.control_offset, acs.control, after, fabric.at(port).identity});
+    if ((acs.control.raw & ~after.raw & acs_redirect_bits) != 0) loosened.push_back(port);
+  }
+  const Fabric after = changed(fabric, plan.changes);
+  plan.before = routes(fabric, selection);
+  plan.after = routes(after, selection);
+  plan.cost = cost_of(fabric, after, loosened, selection);
+  plan.unreadable = detail::gaps_in(fabric, selection);
+  for (const Route& route : plan.after) {
+    plan.outcome = std::max(plan.outcome, severity_of(after, profile, route));
+  }
+  return plan;
+}
+
+/// For the profile that the fabric shows.
+inline AcsPlan plan_acs(const Fabric& fabric, const Selection& selection) {
+  return plan_acs(fabric, selection, detect_profile(fabric).profile);
+}
+
+/// For each GPU and its peers.
+inline AcsPlan plan_acs(const Fabric& fabric) { return plan_acs(fabric, gpu_peers(fabric)); }
+
+}  // namespace pciekit

@@ -1,0 +1,132 @@
+// A machine's PCI tree as a plain value, to reason about with no further access.
+#pragma once
+
+#include <algorithm>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <pciekit/core/error.hpp>
+#include <pciekit/pci/caps/acs.hpp>
+#include <pciekit/pci/caps/express_types.hpp>
+#include <pciekit/pci/identity.hpp>
+#include <pciekit/pci/machine.hpp>
+
+namespace pciekit {
+
+/// Something that a function has, is known to lack, or of which nothing can be told.
+template <class T>
+class Fact {
+ public:
+  /// Cannot tell.
+  Fact() = default;
+  explicit Fact(std::optional<T> value) : value_(std::move(value)), known_(true) {}
+
+  [[nodiscard]] bool unknown() const { return !known_; }
+  [[nodiscard]] bool absent() const { return known_ && !value_; }
+
+  /// Null if it is absent or unknown.
+  [[nodiscard]] const T* get() const { return value_ ? &*value_ : nullptr; }
+  [[nodiscard]] T* get() { return value_ ? &*value_ : nullptr; }
+  [[nodiscard]] bool is(const T& value) const { return value_ == value; }
+
+ private:
+  std::optional<T> value_;
+  bool known_ = false;
+};
+
+/// The controls that send peer traffic towards the root complex, as Linux counts them.
+inline constexpr std::uint16_t acs_redirect_bits = AcsControl::request_redirect.mask |
+                                                   AcsControl::completion_redirect.mask |
+                                                   AcsControl::egress_control.mask;
+
+struct AcsState {
+  Offset control_offset = 0;
+  Value<AcsCapability> capability;
+  Value<AcsControl> control;
+  /// Read only while Egress Control is on; nothing if it could not be.
+  std::optional<std::bitset<256>> egress_vector = std::nullopt;
+
+  [[nodiscard]] bool redirects() const { return (control.raw & acs_redirect_bits) != 0; }
+};
+
+struct Node {
+  Address address;
+  Identity identity;
+  Role role = Role::other;
+  std::optional<std::size_t> parent;  ///< An index into `Fabric::nodes`.
+  /// Its place is unknown above here: the source lacks the bridges that lead to it.
+  bool detached = false;
+  bool listed = true;     ///< False for a bridge known only as another function's parent.
+  bool examined = false;  ///< False outside the focus of a survey, which leaves the rest unknown.
+
+  bool responding = true;
+  bool multi_function = false;
+  bool virtual_function = false;
+  Fact<PortType> port_type;             ///< Absent on conventional PCI.
+  std::optional<unsigned> port_number;  ///< Read only where an egress vector may need it.
+  Fact<AcsState> acs;
+  Fact<bool> ats_enabled;
+  Fact<bool> pasid_enabled;
+  std::string trouble;  ///< Why any of those is unknown.
+
+  std::string driver;        ///< Empty if none is bound, or the source cannot know.
+  std::string iommu_domain;  ///< Likewise; else `DMA`, `DMA-FQ`, `identity` and so on.
+  std::optional<unsigned> iommu_group;
+  bool removable = false;  ///< It lies behind a port that firmware marks as external-facing.
+
+  [[nodiscard]] bool is_bridge() const { return role == Role::bridge; }
+  [[nodiscard]] bool redirects() const { return acs.get() != nullptr && acs.get()->redirects(); }
+  /// Bound to vfio-pci or one of its vendor variants, so perhaps in a guest's hands.
+  [[nodiscard]] bool passed_through() const { return driver.find("vfio") != std::string::npos; }
+};
+
+struct Fabric {
+  std::vector<Node> nodes;  ///< In order of address.
+  std::string hypervisor;   ///< Not empty in a guest, which cannot see its host's ports.
+
+  [[nodiscard]] const Node* find(Address address) const {
+    const auto found = std::ranges::lower_bound(nodes, address, {}, &Node::address);
+    return found != nodes.end() && found->address == address ? &*found : nullptr;
+  }
+
+  /// Throws `InputError` if there is no such function.
+  [[nodiscard]] const Node& at(AnyAddress address) const {
+    if (const Node* node = find(address)) return *node;
+    throw InputError("no function has the address " + to_string(address));
+  }
+  [[nodiscard]] Node& at(AnyAddress address) {
+    return nodes[index_of(std::as_const(*this).at(address))];
+  }
+
+  [[nodiscard]] std::size_t index_of(const Node& node) const {
+    return static_cast<std::size_t>(&node - nodes.data());
+  }
+
+  /// Null at the top of a tree.
+  [[nodiscard]] const Node* parent(const Node& node) const {
+    return node.parent ? &nodes[*node.parent] : nullptr;
+  }
+
+  /// The highest function on the way up from `node`: a root port, or `node` itself on a root bus.
+  [[nodiscard]] const Node& top(const Node& node) const {
+    const Node* top = &node;
+    while (const Node* above = parent(*top)) top = above;
+    return *top;
+  }
+
+  /// `node` and the bridges above it, lowest first.
+  [[nodiscard]] std::vector<const Node*> lineage(const Node& node) const {
+    std::vector<const Node*> chain;
+    chain.reserve(8);
+    for (const Node* next = &node; next != nullptr; next = parent(*next)) chain.push_back(next);
+    return chain;
+  }
+};
+
+}  // namespace pciekit

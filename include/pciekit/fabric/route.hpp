@@ -1,0 +1,197 @@
+// What ACS does to the requests that one function sends to another (PCIe Base 6.12).
+// A verdict describes configuration, never measured bandwidth.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <pciekit/fabric/fabric.hpp>
+#include <pciekit/fabric/path.hpp>
+
+namespace pciekit {
+
+enum class Verdict : std::uint8_t {
+  direct,        ///< It turns below the root complex.
+  redirected,    ///< It could, but a port sends it up.
+  blocked,       ///< Translation Blocking or an egress vector stops it.
+  root_complex,  ///< It has no turning point below the root complex.
+  unknown,       ///< State on the route cannot be read, and the rest shows no fault.
+};
+constexpr std::string_view to_string(Verdict verdict) {
+  return label(verdict, {"direct", "redirected", "blocked", "root-complex", "unknown"});
+}
+
+/// A port that brings a verdict about: by the ACS controls in `bits`, or by being unreadable.
+struct Cause {
+  Address port;
+  std::uint16_t bits = 0;
+  std::string trouble = {};
+
+  friend bool operator==(const Cause&, const Cause&) = default;
+};
+
+/// What else can keep traffic off a direct path.
+enum class Caveat : std::uint8_t {
+  completions_redirected,  ///< The target-side port has Completion Redirect on.
+  kernel_p2pdma,           ///< A port fails Linux's stricter test for its own peer DMA.
+  translating_iommu,       ///< The source's DMA addresses mean something only to the IOMMU.
+  guest,                   ///< The host's ports cannot be seen.
+};
+constexpr std::string_view to_string(Caveat caveat) {
+  return label(caveat, {"completions-redirected", "kernel-p2pdma", "translating-iommu", "guest"});
+}
+
+struct RouteFinding {
+  Caveat caveat;
+  Address where;
+
+  friend bool operator==(const RouteFinding&, const RouteFinding&) = default;
+};
+
+struct Route {
+  Address from;
+  Address to;
+  Verdict verdict = Verdict::unknown;
+  bool translated_only = false;  ///< Direct for requests translated through ATS, and no others.
+  std::vector<Cause> causes = {};
+  std::vector<RouteFinding> findings = {};
+};
+
+namespace detail {
+
+inline bool control_on(const Node& node, std::uint32_t bits) {
+  return node.acs.get() != nullptr && (node.acs.get()->control.raw & bits) != 0;
+}
+
+/// Whether the source-side egress vector closes the way to the target side. A port goes by its
+/// port number and a function by its function number, which under ARI takes in the device's.
+inline std::optional<bool> egress_closed(const AcsState& acs, const Node& target_side) {
+  const bool port =
+      target_side.port_type.get() != nullptr && faces_downstream(*target_side.port_type.get());
+  const auto number =
+      port ? target_side.port_number
+           : std::optional<unsigned>(target_side.parent ? target_side.address.routing_id() & 0xffU
+                                                        : target_side.address.function);
+  if (!acs.egress_vector || !number || target_side.port_type.unknown()) return std::nullopt;
+  const unsigned size = acs.capability[AcsCapability::egress_vector_size];
+  return (*acs.egress_vector)[size != 0 ? *number % size : *number];
+}
+
+/// The source-side port's decision (6.12.3), on requests of the kind that the source sends.
+inline void decide_at_the_turn(const Path& path, Route& route) {
+  route.verdict = path.turns ? Verdict::direct : Verdict::root_complex;
+  const Node& port = path.source_side();
+  const AcsState* acs = port.acs.get();
+  const bool between_root_ports = port.port_type.is(PortType::root_port) &&
+                                  path.target_side().port_type.is(PortType::root_port);
+  if (acs == nullptr || !(path.turns || between_root_ports)) return;
+
+  const auto cannot_tell = [&](Address where, std::string trouble) {
+    route.verdict = Verdict::unknown;
+    route.causes.push_back({where, 0, std::move(trouble)});
+  };
+  const bool redirect = acs->control[AcsControl::request_redirect];
+  const bool egress = acs->control[AcsControl::egress_control];
+  const auto closed = egress ? egress_closed(*acs, path.target_side()) : redirect;
+  if (closed == false || (redirect && !path.turns)) return;
+
+  const Node& source = *path.up.front();
+  if (acs->control[AcsControl::direct_translated] &&
+      acs->capability[AcsCapability::direct_translated]) {
+    if (source.ats_enabled.unknown()) return cannot_tell(source.address, source.trouble);
+    route.translated_only = path.turns && source.ats_enabled.is(true);
+    if (source.ats_enabled.is(true)) return;
+  }
+  if (!closed)
+    return cannot_tell(port.address,
+                       "its egress vector, or the target's port number, cannot be read");
+  route.verdict = redirect ? Verdict::redirected : Verdict::blocked;
+  route.causes.push_back({port.address, static_cast<std::uint16_t>(
+                                            acs->control.raw & (AcsControl::request_redirect.mask |
+                                                                AcsControl::egress_control.mask))});
+}
+
+/// Translation Blocking acts at each port that a request enters from below.
+inline void apply_translation_blocking(const Fabric& fabric, const Path& path, Route& route) {
+  const Node& source = *path.up.front();
+  if (source.ats_enabled.absent() || source.ats_enabled.is(false)) return;
+  const Node* last = route.verdict == Verdict::direct ? path.shared : nullptr;
+  for (const Node* port = fabric.parent(source); port != last; port = fabric.parent(*port)) {
+    if (!control_on(*port, AcsControl::translation_blocking.mask)) continue;
+    if (source.ats_enabled.is(true)) {
+      route.verdict = Verdict::blocked;
+      route.causes = {{port->address, AcsControl::translation_blocking.mask}};
+    } else if (route.verdict == Verdict::direct || route.verdict == Verdict::root_complex) {
+      route.verdict = Verdict::unknown;
+      route.causes = {{source.address, 0, source.trouble}};
+    }
+    return;
+  }
+}
+
+/// What keeps the route from being read in full.
+inline std::vector<Cause> gaps_in(const Path& path, std::span<const Node* const> hops) {
+  std::vector<Cause> gaps;
+  for (const Node* node : hops) {
+    if (node->acs.unknown()) {
+      gaps.push_back({node->address, 0, node->trouble});
+    } else if (node->detached && !path.turns) {
+      gaps.push_back({node->address, 0, "the source lacks the bridges above it"});
+    }
+  }
+  return gaps;
+}
+
+inline void name_redirecting_ports(std::span<const Node* const> hops, Route& route) {
+  for (const Node* node : hops) {
+    const AcsState* acs = node->acs.get();
+    if (acs != nullptr && acs->redirects() && node->is_bridge()) {
+      route.causes.push_back(
+          {node->address, static_cast<std::uint16_t>(acs->control.raw & acs_redirect_bits)});
+    }
+  }
+}
+
+inline void add_findings(const Fabric& fabric, const Path& path, std::span<const Node* const> hops,
+                         Route& route) {
+  const Node& source = *path.up.front();
+  if (!fabric.hypervisor.empty()) route.findings.push_back({Caveat::guest, source.address});
+  if (!path.turns) return;
+  if (control_on(path.target_side(), AcsControl::completion_redirect.mask)) {
+    route.findings.push_back({Caveat::completions_redirected, path.target_side().address});
+  }
+  if (route.verdict == Verdict::direct) {
+    for (const Node* node : hops) {
+      if (node->redirects()) route.findings.push_back({Caveat::kernel_p2pdma, node->address});
+    }
+  }
+  if (source.iommu_domain.starts_with("DMA") && !source.ats_enabled.is(true)) {
+    route.findings.push_back({Caveat::translating_iommu, source.address});
+  }
+}
+
+}  // namespace detail
+
+/// Throws `InputError` unless `from` and `to` are different functions, and neither is a bridge.
+inline Route route(const Fabric& fabric, AnyAddress from, AnyAddress to) {
+  const Path path = path_between(fabric, fabric.at(from), fabric.at(to));
+  const std::vector<const Node*> hops = path.hops();
+  Route route{from, to};
+  detail::decide_at_the_turn(path, route);
+  detail::apply_translation_blocking(fabric, path, route);
+  if (route.verdict == Verdict::direct || route.verdict == Verdict::root_complex) {
+    route.causes = detail::gaps_in(path, hops);
+    if (!route.causes.empty()) route.verdict = Verdict::unknown;
+  }
+  if (route.verdict == Verdict::root_complex) detail::name_redirecting_ports(hops, route);
+  if (route.verdict != Verdict::direct) route.translated_only = false;
+  detail::add_findings(fabric, path, hops, route);
+  return route;
+}
+
+}  // namespace pciekit

@@ -1,0 +1,100 @@
+// The pairs of functions whose routes matter.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
+
+#include <pciekit/fabric/fabric.hpp>
+#include <pciekit/fabric/route.hpp>
+
+namespace pciekit {
+
+/// Two functions, for the routes between them in both directions.
+struct Peers {
+  Address one;
+  Address other;
+
+  friend constexpr auto operator<=>(const Peers&, const Peers&) = default;
+};
+
+struct Selection {
+  std::vector<Peers> pairs;
+  bool named = false;  ///< The caller chose them, so a plan leaves all else alone.
+};
+
+/// Each of `from` with each of `to` but itself.
+inline Selection between(std::span<const Address> from, std::span<const Address> to) {
+  Selection selection{{}, true};
+  for (const Address one : from) {
+    for (const Address other : to) {
+      if (one != other) selection.pairs.push_back({std::min(one, other), std::max(one, other)});
+    }
+  }
+  if (selection.pairs.empty()) throw InputError("a route needs two different functions");
+  std::ranges::sort(selection.pairs);
+  selection.pairs.erase(std::ranges::unique(selection.pairs).begin(), selection.pairs.end());
+  return selection;
+}
+
+inline Selection between(AnyAddress one, AnyAddress other) {
+  return between(std::vector<Address>{one}, std::vector<Address>{other});
+}
+
+/// The DMA function through which a ConnectX-8 reaches a GPU on Grace.
+inline bool is_data_direct(const Node& node) {
+  return node.identity.vendor == vendors::mellanox && node.identity.device == 0x2100;
+}
+
+/// Whether it is a GPU, or something that exchanges data with one. A VF shares its PF's ports, so
+/// it counts only where a guest has it.
+inline bool is_peer(const Node& node) {
+  const bool kind = node.role == Role::gpu || node.role == Role::nic || node.role == Role::nvme ||
+                    is_data_direct(node);
+  return kind && (!node.virtual_function || node.passed_through());
+}
+
+/// Each GPU with the GPUs, NICs and NVMe drives under its switches. Where a source lacks the
+/// bridges that would tell, a pair is included, and its verdict is `unknown`.
+inline Selection gpu_peers(const Fabric& fabric) {
+  // A domain with a gap in it counts as one tree.
+  std::set<std::uint32_t> incomplete;
+  for (const Node& node : fabric.nodes) {
+    if (is_peer(node) && fabric.top(node).detached) incomplete.insert(node.address.domain);
+  }
+  std::map<Address, std::vector<const Node*>> trees;
+  for (const Node& node : fabric.nodes) {
+    if (!is_peer(node)) continue;
+    const Address domain{node.address.domain};
+    trees[incomplete.contains(domain.domain) ? domain : fabric.top(node).address].push_back(&node);
+  }
+  Selection selection;
+  for (const auto& [top, peers] : trees) {
+    for (const Node* gpu : peers) {
+      if (gpu->role != Role::gpu) continue;
+      for (const Node* peer : peers) {
+        if (peer->role != Role::gpu || peer > gpu)
+          selection.pairs.push_back({gpu->address, peer->address});
+      }
+    }
+  }
+  std::ranges::sort(selection.pairs);
+  return selection;
+}
+
+/// Both directions of each pair.
+inline std::vector<Route> routes(const Fabric& fabric, const Selection& selection) {
+  std::vector<Route> routes;
+  routes.reserve(2 * selection.pairs.size());
+  for (const auto& [one, other] : selection.pairs) {
+    routes.push_back(route(fabric, one, other));
+    routes.push_back(route(fabric, other, one));
+  }
+  return routes;
+}
+
+}  // namespace pciekit

@@ -1,0 +1,214 @@
+// Reading a machine into a `Fabric`. It never writes, and reads no register twice.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <pciekit/fabric/fabric.hpp>
+#include <pciekit/fabric/topology.hpp>
+#include <pciekit/pci/cached_config.hpp>
+#include <pciekit/pci/caps/acs.hpp>
+#include <pciekit/pci/caps/ats.hpp>
+#include <pciekit/pci/caps/express.hpp>
+#include <pciekit/pci/caps/pasid.hpp>
+#include <pciekit/pci/machine.hpp>
+
+namespace pciekit {
+
+namespace detail {
+
+/// Notes an error as the node's trouble, less the address that it starts with.
+inline void note_trouble(Node& node, const Unreadable& error) {
+  const std::string_view message = error.what();
+  if (node.trouble.empty()) node.trouble = message.substr(message.find(": ") + 2);
+}
+
+/// What `read` makes of the function's capability `C`.
+template <Capability C, class Read>
+auto read_fact(Function function, Node& node, Read read) {
+  using Result = decltype(read(std::declval<ConfigView<C>>()));
+  try {
+    const auto view = function.find<C>();
+    return Fact<Result>(view ? std::optional(read(*view)) : std::nullopt);
+  } catch (const Unreadable& error) {
+    note_trouble(node, error);
+    return Fact<Result>();
+  }
+}
+
+inline std::optional<std::bitset<256>> read_egress_vector(const ConfigView<Acs>& acs) try {
+  std::bitset<256> vector;
+  for (unsigned i = acs.count<AcsEgressVector>(); i-- > 0;) {
+    vector = vector << 32 | std::bitset<256>(acs.get(AcsEgressVector::closed, i));
+  }
+  return vector;
+} catch (const Unreadable&) {
+  return std::nullopt;
+}
+
+inline AcsState read_acs(const ConfigView<Acs>& acs) {
+  AcsState state{acs.offset_of<AcsControl>(), acs.read<AcsCapability>(), acs.read<AcsControl>()};
+  if (state.control[AcsControl::egress_control]) state.egress_vector = read_egress_vector(acs);
+  return state;
+}
+
+inline void read_registers(Function function, Node& node) {
+  try {
+    node.responding = function.responding();
+    if (!node.responding) throw NotResponding(node.address);
+    node.multi_function =
+        !node.virtual_function &&
+        (node.address.function != 0 || function.header().get(HeaderType::multi_function));
+  } catch (const Unreadable& error) {
+    return note_trouble(node, error);
+  }
+  node.port_type =
+      read_fact<Express>(function, node, [](auto express) { return port_type(express); });
+  node.acs = read_fact<Acs>(function, node, read_acs);
+  if (node.is_bridge()) {  // Only endpoints have these, so the rest of the list is spared.
+    node.ats_enabled = node.pasid_enabled = Fact<bool>(std::nullopt);
+    return;
+  }
+  node.ats_enabled =
+      read_fact<Ats>(function, node, [](auto ats) { return ats.get(AtsControl::enable); });
+  node.pasid_enabled =
+      read_fact<Pasid>(function, node, [](auto pasid) { return pasid.get(PasidControl::enable); });
+}
+
+inline void examine(Function function, Node& node) {
+  node.examined = true;
+  node.trouble.clear();
+  node.virtual_function = !function.attribute(attribute::physical_function).value_or("").empty() ||
+                          (node.identity.vendor == 0xffff && node.identity.class_code != 0xffffff);
+  node.driver = function.driver().value_or("");
+  node.iommu_group = function.iommu_group();
+  if (node.iommu_group)
+    node.iommu_domain = function.attribute(attribute::iommu_domain).value_or("");
+  node.removable = function.attribute(attribute::removable) == "removable";
+
+  CachedConfig config(function.config());
+  read_registers(function.through(config), node);
+
+  // These kinds of function exist only below a port. A guest does put endpoints on its bus 0.
+  const PortType* type = node.port_type.get();
+  const bool needs_parent = type != nullptr && has_link(*type) && *type != PortType::root_port;
+  if (needs_parent && !node.parent && node.address.bus != 0 &&
+      !function.attribute(attribute::parent)) {
+    node.detached = true;
+  }
+}
+
+inline void read_port_numbers(Machine& machine, Fabric& fabric) {
+  const auto controls_egress = [](const Node& node) {
+    return node.acs.get() != nullptr && node.acs.get()->control[AcsControl::egress_control];
+  };
+  if (std::ranges::none_of(fabric.nodes, controls_egress)) return;
+  for (Node& node : fabric.nodes) {
+    if (node.port_type.get() == nullptr || !faces_downstream(*node.port_type.get())) continue;
+    const auto number = read_fact<Express>(machine.at(node.address), node, [](auto express) {
+      return express.get(LinkCapabilities::port_number);
+    });
+    if (number.get() != nullptr) node.port_number = *number.get();
+  }
+}
+
+inline Node outline_of(Function function) {
+  Node node;
+  node.address = function.address();
+  try {
+    node.identity = function.identity();
+  } catch (
+      const Unreadable&) {  // NOLINT(bugprone-empty-catch): it has no role, but keeps its place.
+  }
+  node.role = role_of(node.identity);
+  return node;
+}
+
+inline Node unlisted_bridge(Address address) {
+  Node node;
+  node.address = address;
+  node.role = Role::bridge;
+  node.listed = false;
+  node.detached = true;
+  node.trouble = "the source lacks this bridge";
+  return node;
+}
+
+}  // namespace detail
+
+/// The tree and what each function is, and nothing else. On a live machine, no bus access.
+inline Fabric outline(Machine& machine) {
+  const std::vector<Function> functions = machine.functions();
+  const auto parents = parents_of(functions);
+  Fabric fabric{{}, machine.attribute(machine_attribute::hypervisor).value_or("")};
+  fabric.nodes.reserve(functions.size());
+  for (const Function& function : functions) fabric.nodes.push_back(detail::outline_of(function));
+
+  std::vector<Address> unlisted;
+  for (const auto& parent : parents) {
+    if (parent && fabric.find(*parent) == nullptr) unlisted.push_back(*parent);
+  }
+  if (!unlisted.empty()) {
+    std::ranges::sort(unlisted);
+    unlisted.erase(std::ranges::unique(unlisted).begin(), unlisted.end());
+    for (const Address address : unlisted) fabric.nodes.push_back(detail::unlisted_bridge(address));
+    std::ranges::sort(fabric.nodes, {}, &Node::address);
+  }
+
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    const auto& parent = parents[i];
+    if (!parent) continue;
+    Node& node = fabric.at(functions[i].address());
+    // A bridge's address is below its children's. Anything else is a damaged file, and may loop.
+    node.detached = *parent >= node.address;
+    if (node.detached) continue;
+    node.parent = fabric.index_of(fabric.at(*parent));
+    fabric.nodes[*node.parent].role = Role::bridge;
+  }
+  return fabric;
+}
+
+/// Adds the state of each function for which `wanted(node)` holds.
+template <class Predicate>
+void examine(Machine& machine, Fabric& fabric, Predicate wanted) {
+  for (Node& node : fabric.nodes) {
+    if (!node.listed) continue;
+    if (wanted(std::as_const(node))) {
+      detail::examine(machine.at(node.address), node);
+    } else if (!node.examined) {
+      node.trouble = "it lies outside the survey";
+    }
+  }
+  detail::read_port_numbers(machine, fabric);
+}
+
+/// Every function.
+inline Fabric survey(Machine& machine) {
+  Fabric fabric = outline(machine);
+  examine(machine, fabric, [](const Node& /*node*/) { return true; });
+  return fabric;
+}
+
+/// Only the trees that hold the functions in `focus`: all that their routes, and a plan for those,
+/// depend on.
+inline Fabric survey(Machine& machine, std::span<const Address> focus) {
+  Fabric fabric = outline(machine);
+  // Functions of one device belong together also on a root bus, where each tops a tree of its own.
+  const auto tree_of = [&](const Node& node) {
+    const Node& top = fabric.top(node);
+    Address address = top.address;
+    if (!top.is_bridge()) address.function = 0;
+    return address;
+  };
+  std::vector<Address> trees;
+  for (const Address address : focus) trees.push_back(tree_of(fabric.at(address)));
+  std::ranges::sort(trees);
+  examine(machine, fabric,
+          [&](const Node& node) { return std::ranges::binary_search(trees, tree_of(node)); });
+  return fabric;
+}
+
+}  // namespace pciekit
