@@ -18,18 +18,24 @@ configure_file(packaging/pciekit.pc.in pciekit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/pciekit.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig
         COMPONENT headers)
 
-if(TARGET pciekit-command)
-  install(TARGETS pciekit-command COMPONENT command)
-  install(FILES packaging/completion.bash RENAME pciekit
+if(NOT TARGET pciekit-command)
+  return()
+endif()
+install(TARGETS pciekit-command COMPONENT command)
+
+# The command writes its own manual page and completion, so these need a command that can run here.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  add_custom_command(OUTPUT pciekit.1 pciekit.bash
+                     COMMAND pciekit-command man-page > pciekit.1
+                     COMMAND pciekit-command bash-completion > pciekit.bash
+                     DEPENDS pciekit-command)
+  add_custom_target(pciekit-manual ALL DEPENDS pciekit.1 pciekit.bash)
+  install(FILES ${PROJECT_BINARY_DIR}/pciekit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+          COMPONENT command)
+  install(FILES ${PROJECT_BINARY_DIR}/pciekit.bash RENAME pciekit
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT command)
-  # The manual page is the command's own help, so writing it means running the command.
-  if(NOT CMAKE_CROSSCOMPILING)
-    add_custom_command(OUTPUT pciekit.1
-      COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-manual $<TARGET_FILE:pciekit-command>
-              ${PROJECT_VERSION} pciekit.1
-      DEPENDS pciekit-command packaging/write-manual)
-    add_custom_target(pciekit-manual ALL DEPENDS pciekit.1)
-    install(FILES ${PROJECT_BINARY_DIR}/pciekit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
-            COMPONENT command)
-  endif()
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/packages.cmake)
 endif()

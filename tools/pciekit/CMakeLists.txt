@@ -1,7 +1,4 @@
 pciekit_glob(sources RECURSE *.cpp)
-if(NOT sources)
-  return()
-endif()
 
 find_package(CLI11 2.1 REQUIRED)
 foreach(part report libpci)

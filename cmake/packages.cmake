@@ -1,0 +1,48 @@
+# `cpack` makes three .deb packages. None of them loads, enables or changes anything.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL headers command dkms)
+set(CPACK_PACKAGE_CONTACT "The pciekit authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+set(CPACK_DEBIAN_HEADERS_PACKAGE_NAME libpciekit-dev)
+set(CPACK_DEBIAN_HEADERS_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_HEADERS_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_HEADERS_PACKAGE_DEPENDS "librange-v3-dev, linux-libc-dev")
+set(CPACK_DEBIAN_HEADERS_PACKAGE_SUGGESTS
+    "libfmt-dev, nlohmann-json3-dev, libpci-dev, libdeflate-dev, liblz4-dev, libsnappy-dev")
+set(CPACK_DEBIAN_HEADERS_DESCRIPTION "The header-only C++20 library, with its simulator.")
+
+set(CPACK_DEBIAN_COMMAND_PACKAGE_NAME pciekit)
+set(CPACK_DEBIAN_COMMAND_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_COMMAND_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_COMMAND_PACKAGE_SUGGESTS pciekit-dkms)
+set(CPACK_DEBIAN_COMMAND_DESCRIPTION
+    "The command: inspects PCIe functions, fixes ACS redirection and resets safely.")
+
+set(CPACK_DEBIAN_DKMS_PACKAGE_NAME pciekit-dkms)
+set(CPACK_DEBIAN_DKMS_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_DKMS_PACKAGE_SECTION kernel)
+set(CPACK_DEBIAN_DKMS_PACKAGE_DEPENDS dkms)
+set(CPACK_DEBIAN_DKMS_DESCRIPTION "The optional kernel module, which DKMS builds but never loads.")
+foreach(script postinst prerm)
+  configure_file(packaging/dkms-${script}.in dkms/${script} @ONLY)
+  list(APPEND CPACK_DEBIAN_DKMS_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/dkms/${script})
+endforeach()
+
+# What follows goes into the packages, but not into a plain install.
+install(DIRECTORY kmod/ DESTINATION src/pciekit-${PROJECT_VERSION} COMPONENT dkms EXCLUDE_FROM_ALL
+        FILES_MATCHING REGEX "/([a-z_]+\\.[ch]|Kbuild|Makefile|dkms\\.conf)$")
+foreach(component IN LISTS CPACK_COMPONENTS_ALL)
+  string(TOUPPER ${component} upper)
+  set(folder ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_DEBIAN_${upper}_PACKAGE_NAME})
+  install(FILES LICENSE RENAME copyright DESTINATION ${folder} COMPONENT ${component}
+          EXCLUDE_FROM_ALL)
+endforeach()
+install(FILES packaging/NOTICE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/pciekit COMPONENT command
+        EXCLUDE_FROM_ALL)
+
+include(CPack)
