@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include <pciekit/core/field.hpp>
@@ -85,6 +86,22 @@ constexpr std::string_view to_string(L1Latency latency) {
 enum class PowerScale : std::uint8_t {};
 constexpr std::string_view to_string(PowerScale scale) {
   return label(scale, {"1 W", "0.1 W", "0.01 W", "0.001 W"});
+}
+
+/// At a scale of 1 W, values from 0xf0 count from 250 W in steps of 25 W. Nothing for 0xff there,
+/// which stands for any power above 600 W.
+constexpr std::optional<unsigned> milliwatts_of(unsigned value, PowerScale scale) {
+  constexpr unsigned first_step = 0xf0;
+  if (scale == PowerScale{} && value == 0xff) return std::nullopt;
+  if (scale == PowerScale{} && value >= first_step) return 250'000 + 25'000 * (value - first_step);
+  unsigned milliwatts = value * 1000;
+  for (auto tenths = static_cast<unsigned>(scale); tenths > 0; --tenths) milliwatts /= 10;
+  return milliwatts;
+}
+
+enum class FlitLinkWidth : std::uint8_t { x1, x2, x4, x8, x16, dynamic = 7 };
+constexpr std::string_view to_string(FlitLinkWidth width) {
+  return label(width, {"x1", "x2", "x4", "x8", "x16", "", "", "dynamic"});
 }
 
 enum class CompletionBoundary : std::uint8_t { bytes_64, bytes_128 };
