@@ -23,6 +23,10 @@ struct Stranded {
   std::string cause;
 };
 
+inline std::string to_string(const Stranded& left) {
+  return "Could not put back " + to_string(inverse(left.change)) + " (" + left.cause + ')';
+}
+
 struct Applied {
   std::vector<Change> changed;  ///< Made and read back. One that already held is not among them.
   /// Where a journal of an earlier boot went, if one was in the way.
@@ -50,9 +54,7 @@ class TransactionFailed : public Error {
     if (undone.restored.empty() && undone.stranded.empty()) return "\nNothing was changed.";
     std::string text;
     for (const Change& change : undone.restored) text += "\nPut back " + to_string(change);
-    for (const auto& [change, cause] : undone.stranded) {
-      text += "\nCould not put back " + to_string(inverse(change)) + " (" + cause + ')';
-    }
+    for (const Stranded& left : undone.stranded) text += '\n' + to_string(left);
     return text + (undone.stranded.empty() ? "\nNothing is left changed."
                                            : "\nThe journal keeps what is left, for an undo.");
   }

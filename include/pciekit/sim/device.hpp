@@ -17,6 +17,7 @@
 #include <pciekit/pci/bar.hpp>
 #include <pciekit/pci/function.hpp>
 #include <pciekit/pci/header_info.hpp>
+#include <pciekit/sim/flr.hpp>
 #include <pciekit/sim/registers.hpp>
 
 namespace pciekit::sim {
@@ -113,6 +114,13 @@ class Device final : public Registers, public FunctionBackend {
     for (const auto& hook : reset_hooks_) hook(kind);
   }
 
+  /// The faults and the record of its Function Level Resets.
+  Flr& flr() { return flr_; }
+
+  std::optional<ResetQuirk> reset_quirk() {
+    return pciekit::reset_quirk(identity_, get(ClassCode::revision));
+  }
+
   /// Writes succeed and change nothing, as under a hypervisor that filters them.
   void drop_writes(bool drop = true) { drops_writes_ = drop; }
 
@@ -181,12 +189,20 @@ class Device final : public Registers, public FunctionBackend {
     return Registers::do_load(offset, width);
   }
 
-  bool silenced(const Transaction& transaction) {
+  void written(const Transaction& write) override {
+    if (layout() != HeaderLayout::endpoint) return;
+    if (!flr_.triggered_by(write, has_fault(reset_quirk(), FlrFault::unadvertised))) return;
+    flr_.begin();
+    reset(Reset::function);
+  }
+
+  bool silenced(Transaction& transaction) {
     if (transaction.write && !transaction.bar && write_error_ != 0) {
       throw rejected_write(address(), transaction.offset, write_error_);
     }
     if (accesses_left_ == 0U) return true;
     if (accesses_left_) --*accesses_left_;
+    if (flr_.swallows(transaction)) return true;
     return (transaction.write && drops_writes_) || (transaction.bar && !get(Command::memory_space));
   }
 
@@ -235,6 +251,7 @@ class Device final : public Registers, public FunctionBackend {
   }
 
   Identity identity_;
+  Flr flr_{*this};
   Offset last_standard_ = 0;
   Offset last_extended_ = 0;
   std::array<Window, options_of<BaseAddress>.count> bars_;

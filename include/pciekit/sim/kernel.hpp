@@ -6,6 +6,7 @@
 #include <string>
 
 #include <pciekit/pci/caps/acs.hpp>
+#include <pciekit/sim/kernel_reset.hpp>
 #include <pciekit/sim/machine.hpp>
 
 namespace pciekit::sim {
@@ -47,10 +48,12 @@ inline Device* group_leader(Machine& machine, Device& device) {
 
 }  // namespace detail
 
-/// Call it once the fabric is built. With an IOMMU it forms groups and turns redirection on.
+/// Call it once the fabric is built. Endpoints get the kernel's reset files. With an IOMMU it
+/// forms groups and turns redirection on.
 inline void boot(Machine& machine, Iommu iommu) {
   unsigned groups = 0;
   for (const auto& [address, device] : machine.devices()) {
+    if (device->get(HeaderType::layout) == HeaderLayout::endpoint) offer_kernel_reset(*device);
     if (iommu == Iommu::none) {
       device->give_attribute(attribute::iommu_group, "");
       continue;

@@ -151,8 +151,13 @@ class Registers : public Space {
     Transaction write{address(), bar_, true, offset, width, value, clock().now()};
     const bool dropped = intercepted(write);
     wire_->trace.push_back(write);
-    if (!dropped) take(write);
+    if (dropped) return;
+    take(write);
+    written(write);
   }
+
+  /// Called when a write has reached the registers and their hooks.
+  virtual void written(const Transaction& /*write*/) {}
 
  private:
   struct Attached {

@@ -1,0 +1,232 @@
+// Resetting functions of a machine, so that no setting is lost and no other function is touched.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <pciekit/core/clock.hpp>
+#include <pciekit/ops/flr.hpp>
+#include <pciekit/ops/reset_plan.hpp>
+#include <pciekit/ops/transaction.hpp>
+
+namespace pciekit {
+
+struct ResetReport : FlrReport {
+  ResetPlan plan;
+  std::vector<Change> recovered;  ///< What an interrupted earlier reset had left, now put back.
+  Duration elapsed{0};
+};
+
+/// One function's outcome: a report, or else an error.
+struct ResetResult {
+  Address address;
+  std::optional<ResetReport> report = std::nullopt;
+  std::exception_ptr error = nullptr;
+};
+
+/// A journal for each function, whose lock also keeps two resets of it apart.
+inline Journal reset_journal(Address address, const ResetOptions& options) {
+  if (!options.state_folder) return {};
+  return {*options.state_folder, "reset-" + to_string(address)};
+}
+
+namespace detail {
+
+inline bool is_register(const Change& change) {
+  return std::holds_alternative<RegisterChange>(change.what);
+}
+
+inline bool is_driver(const Change& change) {
+  return !is_register(change) && std::get<AttributeChange>(change.what).name == attribute::driver;
+}
+
+/// Adds the saved registers to the journal, in such an order that an undo restores them.
+inline void protect(Machine& machine, Journal& journal, const SavedState& saved) {
+  JournalRecord record{boot_id_of(machine), journal.read().changes};
+  record.changes.insert(record.changes.end(), saved.registers().rbegin(), saved.registers().rend());
+  journal.write(record);
+}
+
+/// Whether a driver or a new enumeration has set the function up since `entries` were saved.
+inline bool set_up_since(Function function, std::span<const Change> entries) {
+  if (!foreign_driver(function).value_or("").empty()) return true;
+  return std::ranges::any_of(bars_of(function), [&](const Bar& bar) {
+    const Offset offset =
+        function.header().other<EndpointHeader>().offset_of<BaseAddress>(bar.index);
+    return bar.address != 0 && std::ranges::any_of(entries, [&](const Change& entry) {
+             const auto* saved = std::get_if<RegisterChange>(&entry.what);
+             return saved != nullptr && saved->offset == offset &&
+                    saved->before != function.config().load(offset, saved->width);
+           });
+  });
+}
+
+/// Finishes what a reset of this boot left undone because it was killed, or its function was late.
+inline std::vector<Change> recover(Machine& machine, Function function, Journal& journal) {
+  JournalRecord left = journal.read();
+  if (left.changes.empty()) return {};
+  if (left.boot_id != boot_id_of(machine)) {
+    journal.set_aside();
+    return {};
+  }
+  if (!function.responding()) return {};
+  if (set_up_since(function, left.changes)) {
+    std::erase_if(left.changes, is_register);
+    if (!foreign_driver(function).value_or("").empty()) std::erase_if(left.changes, is_driver);
+    journal.write(left);
+  }
+  return undo(machine, journal, OtherHardware::drop).restored;
+}
+
+/// Where the module is at hand, no driver can bind during the reset.
+class TemporaryClaim {
+ public:
+  explicit TemporaryClaim(Function function) {
+    ModuleServices* module = module_of(function);
+    if (module == nullptr || module->claimed()) return;
+    module->claim();
+    module_ = module;
+  }
+  TemporaryClaim(const TemporaryClaim&) = delete;
+  TemporaryClaim& operator=(const TemporaryClaim&) = delete;
+  ~TemporaryClaim() {
+    if (module_ != nullptr) module_->release();
+  }
+
+ private:
+  ModuleServices* module_ = nullptr;
+};
+
+/// The kernel restores the registers that it knows, and gives ACS its own policy. This adds the
+/// rest, and verifies all.
+inline FlrReport reset_in_kernel(Function function, ResetMethod method, Clock& clock,
+                                 const Catalog& catalog, const FlrOptions& options) {
+  const bool is_virtual = is_virtual_function(function);
+  const auto saved = SavedState::capture(function, catalog);
+  options.on_saved(saved);
+  const Duration start = clock.now();
+  try {
+    if (method == ResetMethod::module) {
+      module_of(function)->function_level_reset();
+    } else {
+      function.set_attribute(attribute::reset, "1");
+    }
+  } catch (const AccessError& error) {
+    // With FLR as its only method, that is how Linux reports a timeout.
+    if (error.error_number() != ENOTTY && error.error_number() != ETIMEDOUT) throw;
+    throw ResetTimedOut(function.address(), clock.now() - start);
+  }
+  // Some of the kernel's quirks report success whatever happens.
+  if (!ready_after_reset(function, is_virtual)) {
+    throw ResetTimedOut(function.address(), clock.now() - start);
+  }
+  return {.restored = saved.restore(function, clock)};
+}
+
+/// After a failure, undoes all that is safe to undo, and throws. A function that has lost its
+/// settings gets no write and no driver: the journal keeps both for when it is back.
+[[noreturn]] inline void abandon(Machine& machine, Function function, Journal& journal,
+                                 const Error& error) {
+  JournalRecord record = journal.read();
+  const auto lost = [&](const Change& entry) {
+    return is_register(entry) && changes_anything(as_found(function, entry));
+  };
+  bool sound = dynamic_cast<const ResetTimedOut*>(&error) == nullptr;
+  try {
+    sound = sound && function.responding() && std::ranges::none_of(record.changes, lost);
+  } catch (const Unreadable&) {
+    sound = false;
+  }
+  const auto kept = [&](const Change& entry) {
+    return !sound && (is_register(entry) || is_driver(entry));
+  };
+  std::vector<Change> rest = record.changes;
+  std::erase_if(rest, kept);
+  std::erase_if(record.changes, [&](const Change& entry) { return !kept(entry); });
+  std::string left;
+  for (const Stranded& stranded : take_back(machine, rest).stranded) {
+    left += '\n' + to_string(stranded);
+    record.changes.insert(record.changes.begin(), stranded.change);
+  }
+  journal.write(record);
+  if (std::ranges::any_of(record.changes, is_driver)) left += "\nIts driver is left unbound.";
+  if (left.empty()) throw;
+  throw Error(error.what() + left + "\nThe next reset of it puts back what the journal keeps.");
+}
+
+}  // namespace detail
+
+/// Resets one function, and leaves it configured as it was. See `plan_reset` for the refusals.
+inline ResetReport reset_function(Machine& machine, AnyAddress address, Clock& clock,
+                                  const Catalog& catalog, const ResetOptions& options = {}) {
+  const Duration start = clock.now();
+  const Function function = machine.at(address);
+  Journal journal = reset_journal(address, options);
+  journal.lock();
+  std::vector<Change> recovered = detail::recover(machine, function, journal);
+  ResetPlan plan = plan_reset(machine, address, options);
+
+  const FlrOptions flr{
+      .force = options.force,
+      .ready_limit = options.ready_limit,
+      .on_saved = [&](const SavedState& saved) { detail::protect(machine, journal, saved); }};
+  FlrReport report;
+  apply(machine, journal, plan.preparation);
+  try {
+    const detail::TemporaryClaim claim(function);
+    report = plan.method == ResetMethod::raw
+                 ? function_level_reset(function, clock, catalog, flr)
+                 : detail::reset_in_kernel(function, plan.method, clock, catalog, flr);
+  } catch (const Error& error) {
+    detail::abandon(machine, function, journal, error);
+  }
+
+  JournalRecord left{detail::boot_id_of(machine), {}};
+  std::string trouble;
+  for (const Stranded& stranded : detail::take_back(machine, plan.preparation).stranded) {
+    trouble += '\n' + to_string(stranded);
+    left.changes.push_back(stranded.change);
+  }
+  journal.write(left);
+  if (!trouble.empty()) throw Error(to_string(address) + ": it was reset, but:" + trouble);
+  return {std::move(report), std::move(plan), std::move(recovered), clock.now() - start};
+}
+
+/// Resets the functions side by side, so that their waits overlap. One's failure spares the others.
+/// The results are in the order given, less any repeats.
+inline std::vector<ResetResult> reset_functions(Machine& machine,
+                                                std::span<const Address> addresses, Clock& clock,
+                                                const Catalog& catalog,
+                                                const ResetOptions& options = {}) {
+  std::vector<ResetResult> results;
+  for (const Address address : addresses) {
+    if (std::ranges::count(results, address, &ResetResult::address) == 0) {
+      results.push_back({address});
+    }
+  }
+  clock.concurrently(results.size(), [&](std::size_t index) {
+    ResetResult& result = results[index];
+    try {
+      const Function function = machine.at(result.address);
+      const auto owner =
+          Address::parse(function.attribute(attribute::physical_function).value_or(""));
+      if (owner && options.force && std::ranges::count(addresses, *owner) != 0) {
+        throw detail::reset_refusal(function, "the reset of its PF " + to_string(*owner) +
+                                                  " wipes it anyway, so do not name both");
+      }
+      result.report = reset_function(machine, result.address, clock, catalog, options);
+    } catch (...) {
+      result.error = std::current_exception();
+    }
+  });
+  return results;
+}
+
+}  // namespace pciekit
