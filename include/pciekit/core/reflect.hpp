@@ -114,9 +114,9 @@ void append_label(std::string& text, std::uint32_t value) {
   text += to_string(static_cast<T>(value));
 }
 
-/// The part of a `FieldInfo` that follows from the field's type.
 template <class T>
-constexpr void describe_type(FieldInfo& info) {
+constexpr FieldInfo describe_type() {
+  FieldInfo info{};
   if constexpr (std::same_as<T, bool>) {
     info.notation = Notation::flag;
   } else if constexpr (std::same_as<T, Hex> || std::same_as<T, Aligned>) {
@@ -124,41 +124,54 @@ constexpr void describe_type(FieldInfo& info) {
   } else if constexpr (std::is_enum_v<T> && requires(T value) { to_string(value); }) {
     info.notation = Notation::labelled;
     info.append_label = &append_label<T>;
+  } else {
+    info.notation = Notation::decimal;
   }
+  return info;
 }
 
-template <class R>
-constexpr std::size_t count_fields() {
-  std::size_t count = 0;
-  for_each_field<R>([&](const auto&) { ++count; });
-  return count;
+/// The part of a `FieldInfo` that follows from the field's type.
+template <class T>
+inline constexpr FieldInfo type_info = describe_type<T>();
+
+struct FieldLayout {
+  std::string_view name;
+  FieldOptions options;
+  std::uint8_t high;
+  std::uint8_t low;
+  std::uint8_t shift;
+  Access access;
+  std::uint32_t mask;
+};
+
+constexpr FieldInfo describe_field(const FieldInfo& type, const FieldLayout& field,
+                                   const RegisterOptions& defaults) {
+  const FieldOptions& options = field.options;
+  return {.name = field.name,
+          .high = field.high,
+          .low = field.low,
+          .shift = field.shift,
+          .access = field.access,
+          .notation = type.notation,
+          .reset_by = options.reset_by.value_or(defaults.reset_by),
+          .restore = options.restore.value_or(defaults.restore),
+          .confidence = options.confidence.value_or(defaults.confidence),
+          .mask = field.mask,
+          .init = options.init << field.shift & field.mask,
+          .append_label = type.append_label};
 }
 
-template <class R>
-constexpr auto describe_fields() {
-  std::array<FieldInfo, count_fields<R>()> fields{};
-  std::size_t next = 0;
-  for_each_field<R>([&]<class F>(const F& field) {
-    constexpr RegisterOptions defaults = options_of<R>;
-    fields[next] = {.name = field.name,
-                    .high = F::high,
-                    .low = F::low,
-                    .shift = F::shift,
-                    .access = F::access,
-                    .notation = Notation::decimal,
-                    .reset_by = field.options.reset_by.value_or(defaults.reset_by),
-                    .restore = field.options.restore.value_or(defaults.restore),
-                    .confidence = field.options.confidence.value_or(defaults.confidence),
-                    .mask = F::mask,
-                    .init = field.options.init << F::shift & F::mask,
-                    .append_label = nullptr};
-    describe_type<typename F::Declared>(fields[next++]);
-  });
-  return fields;
-}
-
-template <class R>
-inline constexpr auto fields_of = describe_fields<R>();
+template <class R, class = typename LowestBits<R>::Type>
+struct FieldTable;
+template <class R, unsigned... Low>
+struct FieldTable<R, Bits<Low...>> {
+  static constexpr std::array<FieldInfo, sizeof...(Low)> value{
+      describe_field(type_info<typename FieldAt<R, Low>::Declared>,
+                     {R::pciekit_field(Bit<Low>{}).name, R::pciekit_field(Bit<Low>{}).options,
+                      FieldAt<R, Low>::high, Low, FieldAt<R, Low>::shift, FieldAt<R, Low>::access,
+                      FieldAt<R, Low>::mask},
+                     options_of<R>)...};
+};
 
 template <class Block>
 View<Block, SpaceBus> view_at(Site site) {
@@ -180,7 +193,7 @@ constexpr RegisterInfo describe_register() {
                     .confidence = options.confidence,
                     .masks = masks_of<R>,
                     .init = 0,
-                    .fields = fields_of<R>,
+                    .fields = FieldTable<R>::value,
                     .elements = nullptr,
                     .locate = nullptr,
                     .implemented_bits = nullptr};

@@ -81,29 +81,43 @@ struct RegisterDeclaration {
 template <unsigned N>
 struct Bit {};
 
-template <class R, unsigned N, class Visitor>
-constexpr void visit_field_at(Visitor& visit) {
-  if constexpr (requires { R::pciekit_field(Bit<N>{}); }) visit(R::pciekit_field(Bit<N>{}));
+template <unsigned... N>
+using Bits = std::integer_sequence<unsigned, N...>;
+
+template <class R, unsigned... N>
+constexpr std::uint32_t probe_fields(Bits<N...> /*all*/) {
+  return ((requires { R::pciekit_field(Bit<N>{}); } ? 1U << N : 0U) | ...);
 }
 
-/// Calls `visit` with each field of `R`, lowest first. A field is found by its lowest bit.
-template <class R, class Visitor>
-constexpr void for_each_field(Visitor visit) {
-  [&]<unsigned... N>(std::integer_sequence<unsigned, N...>) {
-    (visit_field_at<R, N>(visit), ...);
-  }(std::make_integer_sequence<unsigned, sizeof(typename R::Word) * 8>{});
+constexpr unsigned nth_set_bit(std::uint32_t bits, unsigned skipped) {
+  for (; skipped > 0; --skipped) bits &= bits - 1;
+  return static_cast<unsigned>(std::countr_zero(bits));
 }
 
+/// A field is found by its lowest bit. Reflection expands packs of these, with no template of its
+/// own for each field, because a catalog's compile time is mostly spent here.
 template <class R>
-constexpr Masks gather_masks() {
+struct LowestBits {
+  static constexpr std::uint32_t found =
+      probe_fields<R>(std::make_integer_sequence<unsigned, sizeof(typename R::Word) * 8>{});
+  template <unsigned... I>
+  static Bits<nth_set_bit(found, I)...> list(Bits<I...>);
+  using Type = decltype(list(std::make_integer_sequence<unsigned, std::popcount(found)>{}));
+};
+
+template <class R, unsigned Low>
+using FieldAt = std::remove_reference_t<decltype(R::pciekit_field(Bit<Low>{}))>;
+
+template <class R, unsigned... Low>
+constexpr Masks gather_masks(Bits<Low...> /*fields*/) {
   Masks masks;
-  for_each_field<R>([&](auto field) { masks.add(field.mask, field.access); });
+  (masks.add(FieldAt<R, Low>::mask, FieldAt<R, Low>::access), ...);
   return masks;
 }
 
 template <class R>
 constexpr Masks checked_masks() {
-  constexpr Masks masks = gather_masks<R>();
+  constexpr Masks masks = gather_masks<R>(typename LowestBits<R>::Type{});
   static_assert(!masks.overlap, "pciekit: two fields of this register overlap");
   // An undeclared bit is written back, which would clear it if it were one more status bit.
   static_assert(
