@@ -2,10 +2,6 @@ find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 add_compile_options(${PCIEKIT_TEST_OPTIONS})
 
-# What it takes to compile against the library, for the checks that call the compiler themselves.
-file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/library.flags CONTENT
-     "-Iinclude -DFMT_HEADER_ONLY -isystem '${PCIEKIT_CUDA_INCLUDE_DIR}'\n")
-
 # An archive, so that a program may bring its own main.
 add_library(test-support STATIC support/main.cpp)
 set_target_properties(test-support PROPERTIES UNITY_BUILD OFF)

@@ -8,10 +8,10 @@ sources() { git ls-files -z --cached --others --exclude-standard --deduplicate -
 # in_parallel COMMAND...: runs it once for each NUL-separated argument on standard input.
 in_parallel() { xargs -0 -r -n 1 -P "${JOBS:-$(nproc)}" "$@"; }
 
-# The compiler as a user would call it, with the include paths of the configured build.
-# shellcheck disable=SC2034  # used by the checks
-compiler=(clang++-19 -std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror
-  "@${PCIEKIT_BUILD:-build/clang}/library.flags")
+# The compiler as a user would call it. The configured build knows where cuda.h is.
+compiler=(clang++-19 -std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -Iinclude
+  -DFMT_HEADER_ONLY -isystem "$(sed -n 's/^PCIEKIT_CUDA_INCLUDE_DIR:[A-Z]*=//p' \
+    build/clang/CMakeCache.txt 2>/dev/null || true)")
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
