@@ -47,6 +47,15 @@ constexpr std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+/// `text` with its ASCII letters in lower case.
+inline std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lowered;
+}
+
 /// Removes the text up to and including the first `separator` from `rest`, and returns it
 /// without the separator.
 constexpr std::string_view take_until(std::string_view& rest, char separator) {

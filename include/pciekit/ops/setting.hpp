@@ -17,10 +17,7 @@ constexpr std::uint32_t with_bits(std::uint32_t word, std::uint32_t mask, std::u
 }
 
 inline RegisterChange as_found(Function function, RegisterChange what) {
-  what.before = function.config().load(what.offset, what.width);
-  if (what.before == all_ones(what.width) && !function.responding()) {
-    throw NotResponding(function.address(), what.offset);
-  }
+  what.before = load_live(function.config(), what.offset, what.width);
   what.after = with_bits(what.before, what.mask, what.after);
   return what;
 }

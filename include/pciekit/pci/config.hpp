@@ -24,6 +24,14 @@ inline bool responds(Space& config) {
   return config.load(presence_dword, Width::dword) != all_ones(Width::dword);
 }
 
+/// A load that never takes a dead function's all ones for data, at the cost of one more read when
+/// the register does read all ones.
+inline std::uint32_t load_live(Space& config, Offset offset, Width width) {
+  const std::uint32_t word = config.load(offset, width);
+  if (word == all_ones(width) && !responds(config)) throw NotResponding(config.address(), offset);
+  return word;
+}
+
 /// The error for a write that the system rejected with `error_number`.
 inline WriteFailed rejected_write(Address address, Offset offset, int error_number,
                                   const std::string& target = "config space") {
@@ -33,8 +41,7 @@ inline WriteFailed rejected_write(Address address, Offset offset, int error_numb
   return {address, offset, error_number, "cannot write " + target + ": " + cause};
 }
 
-/// The `Bus` of config space. It never takes a dead function's all ones for data, at the cost of
-/// one more read when a register does read all ones, and it keeps a capability within its list's
+/// The `Bus` of config space. It reads by `load_live`, and keeps a capability within its list's
 /// part of the space.
 class ConfigBus {
  public:
@@ -46,11 +53,7 @@ class ConfigBus {
   template <class Word>
   [[nodiscard]] Word load(Offset offset) const {
     require_inside(offset);
-    const std::uint32_t word = config_->load(offset, width_of<Word>);
-    if (word == all_ones(width_of<Word>) && !responds(*config_)) {
-      throw NotResponding(config_->address(), offset);
-    }
-    return static_cast<Word>(word);
+    return static_cast<Word>(load_live(*config_, offset, width_of<Word>));
   }
 
   template <class Word>
