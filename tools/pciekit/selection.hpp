@@ -18,13 +18,13 @@ class Selection {
     declare_filters(parameters);
   }
 
-  void declare_filters(Parameters& parameters) {
-    parameters.option("-s,--slot", "SLOT", slot_, "Only at [[domain:]bus:][device][.function]");
-    parameters.option("-d,--device", "IDS", ids_, "Only [vendor]:[device][:class[:interface]]");
+  /// With one FN that must be given, so that other arguments can follow it.
+  void declare_required(Parameters& parameters) {
+    parameters.positional("FN", words_.emplace_back(), "The functions")
+        .required()
+        .completes_functions();
+    declare_filters(parameters);
   }
-
-  [[nodiscard]] bool filters() const { return slot_ || ids_; }
-  void add_word(const std::string& word) { words_.push_back(word); }
 
   /// Never empty: throws `InputError` instead.
   std::vector<Function> functions(Context& context) const {
@@ -43,6 +43,11 @@ class Selection {
   }
 
  private:
+  void declare_filters(Parameters& parameters) {
+    parameters.option("-s,--slot", "SLOT", slot_, "Only at [[domain:]bus:][device][.function]");
+    parameters.option("-d,--device", "IDS", ids_, "Only [vendor]:[device][:class[:interface]]");
+  }
+
   std::vector<std::string> words_;
   std::optional<std::string> slot_;
   std::optional<std::string> ids_;

@@ -1,6 +1,8 @@
 // The live machine, and files.
 #include "source.hpp"
 
+#include <pciekit/backend/sysfs.hpp>
+
 namespace pciekit::tool {
 
 std::unique_ptr<Machine> open_file(const std::string& /*path*/) {
@@ -9,8 +11,10 @@ std::unique_ptr<Machine> open_file(const std::string& /*path*/) {
 
 std::vector<std::string> backend_names() { return {"sysfs"}; }
 
-std::unique_ptr<Machine> open_live(const Options& /*options*/, bool /*writable*/) {
-  throw Error("this build has no live backend");
+std::unique_ptr<Machine> open_live(const Options& options, bool writable) {
+  const std::string root = options.sysfs.value_or("/sys");
+  const Mode mode = writable ? Mode::read_write : Mode::read_only;
+  return std::make_unique<SysfsMachine>(root, mode);
 }
 
 }  // namespace pciekit::tool

@@ -26,10 +26,7 @@ namespace detail {
 
 inline std::vector<Function> select_by_word(Machine& machine, std::string_view word) {
   if (word.find(':') != std::string_view::npos) return {machine.at(word)};
-  std::string name(word);
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
+  const std::string name = lower_case(word);
   if (name == "all") return machine.functions();
   for (const Role role : {Role::gpu, Role::nic, Role::nvme, Role::bridge}) {
     const std::string kind(to_string(role));

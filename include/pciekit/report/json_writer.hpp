@@ -38,6 +38,15 @@ class JsonWriter {
     return *this;
   }
 
+  /// As `key`, for a name that needs no escaping, such as an identifier.
+  JsonWriter& plain_key(std::string_view name) {
+    raw("\"");
+    out_->write(name);
+    out_->write("\":");
+    comma_due_ = false;
+    return *this;
+  }
+
   void value(std::nullptr_t /*null*/) { raw("null"); }
   void value(Address address) { value(to_string(address)); }
   void value(const char* text) { value(std::string_view(text)); }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -61,6 +62,15 @@ class Output {
     write(escape_sequence(Style::plain));
   }
 
+  /// As `write(hex(value, digits))`.
+  void write_hex(std::uint64_t value, std::size_t digits = 1) {
+    digits = std::max(digits, (static_cast<std::size_t>(std::bit_width(value)) + 3) / 4);
+    char* const first = reserve(digits);
+    for (char* at = first + digits; at != first; value >>= 4)
+      *--at = "0123456789abcdef"[value & 15];
+    size_ += digits;
+  }
+
   template <class... Arguments>
   void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     write(fmt::vformat(format, fmt::make_format_args(arguments...)));
@@ -81,18 +91,20 @@ class Output {
   /// What has been written and not yet flushed.
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
 
+  /// How many bytes have been written in all.
+  [[nodiscard]] std::size_t size() const { return flushed_ + size_; }
+
   /// Drops what is not yet flushed. Returns whether that was all that was ever written.
   bool take_back() {
     size_ = 0;
-    return !flushed_;
+    return flushed_ == 0;
   }
 
   /// Throws `Error` if the file does not take it all.
   void flush() {
     if (file_ == nullptr || size_ == 0) return;
     const std::string_view pending = text();
-    size_ = 0;
-    flushed_ = true;
+    flushed_ += std::exchange(size_, 0);
     if (std::fwrite(pending.data(), 1, pending.size(), file_) != pending.size() ||
         std::fflush(file_) != 0) {
       throw Error("cannot write the output: " + std::generic_category().message(errno));
@@ -114,7 +126,7 @@ class Output {
 
   std::FILE* file_ = nullptr;
   bool colour_ = false;
-  bool flushed_ = false;
+  std::size_t flushed_ = 0;
   std::size_t size_ = 0;
   std::string buffer_;
 };

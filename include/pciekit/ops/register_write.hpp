@@ -1,0 +1,166 @@
+// Carrying out an `Expression` that assigns: planned first, kind to RW1C bits, and read back.
+//
+// Unlike a `Change`, such a write may be a command or one step of a sequence, so it is never
+// undone.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <pciekit/pci/cached_config.hpp>
+#include <pciekit/pci/evaluate.hpp>
+
+namespace pciekit {
+
+struct RegisterWrite {
+  Function function;
+  std::string name;
+  Offset offset;
+  Width width;
+  MaskedValue assigned;
+  Masks masks;           ///< Of the declared registers that it overlaps, in its own bit positions.
+  std::uint32_t before;  ///< As read, and as the plan's earlier writes should leave it.
+
+  /// The bits to write back as they are found.
+  [[nodiscard]] std::uint32_t kept() const {
+    return all_ones(width) & ~assigned.mask & ~masks.never_written_back;
+  }
+  [[nodiscard]] std::uint32_t cleared() const { return assigned.value & masks.write_to_clear; }
+  /// Whether it starts something, such as a reset, during which the function must be left alone.
+  [[nodiscard]] bool triggers() const {
+    return (assigned.value & masks.never_written_back & ~masks.write_to_clear) != 0;
+  }
+
+  /// The bits that must read back as written. Read-only bits that merely share a register with
+  /// others are excused; a write to nothing else is not.
+  [[nodiscard]] std::uint32_t settings() const {
+    if ((assigned.mask & ~masks.read_only) == 0) return assigned.mask;
+    return assigned.mask & ~masks.read_only & ~masks.never_written_back;
+  }
+
+  /// What the register should read afterwards, if it read `word` before.
+  [[nodiscard]] std::uint32_t applied_to(std::uint32_t word) const {
+    return (word & ~settings() & ~cleared()) | (assigned.value & settings());
+  }
+};
+
+/// `0000:17:01.0: acs.control.request_redirect: register 176 from 001d to 0019`.
+inline std::string to_string(const RegisterWrite& write, std::optional<std::uint32_t> after) {
+  const std::size_t digits = 2 * bytes_in(write.width);
+  return to_string(write.function.address()) + ": " + printable(write.name) + ": register " +
+         hex(write.offset) + " from " + hex(write.before, digits) +
+         (after ? " to " + hex(*after, digits)
+                : ", written " + hex((write.before & write.kept()) | write.assigned.value, digits) +
+                      " and not read back");
+}
+
+namespace detail {
+
+/// The bits of the register at `from`, as they lie in one at `to` of the same dword.
+constexpr std::uint32_t moved(std::uint32_t bits, Offset from, Offset to, Width width) {
+  return from / 4 == to / 4 ? bits << 8 * (from % 4) >> 8 * (to % 4) & all_ones(width) : 0;
+}
+
+/// The block that holds `offset`: the header, or the nearest capability below it.
+inline std::optional<PlacedBlock> block_around(Function function, Offset offset,
+                                               CapabilityWalk& walk, const Catalog& catalog) {
+  if (const PlacedBlock header = header_of(function); offset < header.end) return header;
+  std::optional<CapabilityEntry> nearest;
+  while (const auto entry = walk.next()) {
+    if (entry->offset <= offset && (!nearest || entry->offset > nearest->offset)) nearest = entry;
+  }
+  const BlockInfo* info = nearest ? catalog.find(function.config(), *nearest) : nullptr;
+  if (info == nullptr) return std::nullopt;
+  return PlacedBlock{info, nearest->offset, nearest->id.list_end()};
+}
+
+/// Throws `Unreadable` if `needed`, and a broken capability list hides what the bits are.
+inline Masks masks_at(Function function, Offset offset, Width width, bool needed,
+                      const Catalog& catalog) {
+  Masks masks;
+  CapabilityWalk walk(function.config(),
+                      offset < standard_config_size ? Lists::standard : Lists::extended);
+  if (const auto block = block_around(function, offset, walk, catalog)) {
+    const auto add = [&](const PlacedRegister& placed) {
+      for (const FieldInfo& field : placed.info->fields) {
+        masks.add(moved(field.mask, placed.offset, offset, width), field.access);
+      }
+    };
+    for_each_register(*block->info, function.config(), block->base, block->end, add);
+  }
+  if (needed && masks.declared == 0) walk.require_complete();
+  return masks;
+}
+
+inline void require_assignable(Function function, const Expression& expression,
+                               const Target& target) {
+  const auto refusal = [&](const char* why) {
+    return Refused(to_string(function.address()) + ": " + printable(expression.name) + why);
+  };
+  if (expression.values.empty()) {
+    throw InputError(cited(expression.name) + " assigns nothing: add =VALUE");
+  }
+  if (target.field == nullptr) return;
+  if (target.field->access == Access::ro) throw refusal(" is read-only");
+  if (target.field->access == Access::rw1c && expression.values.front().value == 0) {
+    throw refusal(" is status, which writing 0 leaves alone. Write 1 to clear it");
+  }
+}
+
+}  // namespace detail
+
+/// The writes that the expressions mean on `function`, in order. Writes nothing. Throws as
+/// `resolve` does, and `Refused` for a field that cannot take its value.
+inline std::vector<RegisterWrite> plan_writes(Function function,
+                                              std::span<const Expression> expressions,
+                                              const Catalog& catalog) {
+  CachedConfig cache(function.config());
+  const Function cached = function.through(cache);
+  if (!cached.responding()) throw NotResponding(function.address());
+  std::vector<RegisterWrite> plan;
+  for (const Expression& expression : expressions) {
+    const Target target = resolve(cached, expression, catalog);
+    detail::require_assignable(function, expression, target);
+    const Width width = target.width;
+    Offset offset = target.offset;
+    for (const MaskedValue assigned : expression.values) {
+      std::uint32_t before = load_live(function.config(), offset, width);
+      for (const RegisterWrite& earlier : plan) {
+        const auto here = [&](auto bits) {
+          return detail::moved(bits, earlier.offset, offset, width);
+        };
+        before &= ~here(earlier.settings() | earlier.cleared());
+        before |= here(earlier.assigned.value & earlier.settings());
+      }
+      const bool partial = assigned.mask != all_ones(width);
+      plan.push_back({function, expression.name, offset, width, assigned,
+                      detail::masks_at(cached, offset, width, partial, catalog), before});
+      offset += bytes_in(width);
+    }
+  }
+  return plan;
+}
+
+/// Makes one write of the register's exact width, and returns what it reads afterwards: nothing if
+/// the write `triggers`. Throws `WriteFailed` if it was rejected or did not take effect.
+inline std::optional<std::uint32_t> carry_out(const RegisterWrite& write) {
+  const auto load = [&] { return load_live(write.function.config(), write.offset, write.width); };
+  Space& config = write.function.config();
+  const std::uint32_t kept = write.kept();
+  if (kept == 0 || !config.try_update(write.offset, write.width, kept, write.assigned.value)) {
+    config.store(write.offset, write.width, (kept != 0 ? load() & kept : 0) | write.assigned.value);
+  }
+  if (write.triggers()) return std::nullopt;
+  const std::uint32_t found = load();
+  if (write.applied_to(found) == found) return found;
+  const std::size_t digits = 2 * bytes_in(write.width);
+  throw WriteFailed(config.address(), write.offset, EIO,
+                    "the write to " + printable(write.name) + " did not take effect: wanted " +
+                        hex(write.applied_to(found), digits) + ", found " + hex(found, digits));
+}
+
+}  // namespace pciekit
