@@ -90,6 +90,8 @@ class SysfsConfig final : public SysfsFunction, private Space {
     throw rejected_write(address(), offset, errno);
   }
 
+  [[nodiscard]] bool may_have_gaps() const override { return false; }
+
   [[nodiscard]] WriteFailed past_the_end(Offset offset) const {
     return {address(), offset, EFBIG,
             "cannot write config space: it ends before offset " + hex(offset)};

@@ -77,6 +77,15 @@ class Space {
     return do_read(offset, bytes);
   }
 
+  /// The bits of a readable register that the source vouches for. Only text that was decoded from
+  /// registers has others, those that it leaves out; they load as 0.
+  [[nodiscard]] virtual std::uint32_t known_bits(Offset /*offset*/, Width width) const {
+    return all_ones(width);
+  }
+
+  /// Whether readable bytes may follow one that the source lacks, as in a dump with a row missing.
+  [[nodiscard]] virtual bool may_have_gaps() const { return true; }
+
   /// The error for a byte that the source lacks, with the cause and the remedy.
   [[nodiscard]] virtual Unreadable why_unreadable(Offset offset) const {
     return {address_, offset, ENODATA, "the source has no byte at offset " + hex(offset)};

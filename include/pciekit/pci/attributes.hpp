@@ -27,12 +27,14 @@ inline constexpr std::string_view runtime_status = "power/runtime_status";
 inline constexpr std::string_view power_control = "power/control";
 inline constexpr std::string_view reset = "reset";
 inline constexpr std::string_view reset_method = "reset_method";
+/// What lspci called it, from a source that may lack its IDs.
+inline constexpr std::string_view description = "description";
 
 /// Those that describe a function, and so belong in a copy of it.
 inline constexpr std::array descriptive{
-    vendor,   device,          class_code,  parent,        physical_function,
-    driver,   driver_override, iommu_group, iommu_domain,  numa_node,
-    resource, removable,       power_state, power_control, reset_method};
+    vendor,          device,        class_code,   parent,     physical_function, driver,
+    driver_override, iommu_group,   iommu_domain, numa_node,  resource,          removable,
+    power_state,     power_control, reset_method, description};
 }  // namespace pciekit::attribute
 
 /// Of a machine.

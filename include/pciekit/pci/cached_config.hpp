@@ -21,6 +21,10 @@ class CachedConfig final : public Space {
   [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
     return source_->why_unreadable(offset);
   }
+  [[nodiscard]] std::uint32_t known_bits(Offset offset, Width width) const override {
+    return source_->known_bits(offset, width);
+  }
+  [[nodiscard]] bool may_have_gaps() const override { return source_->may_have_gaps(); }
 
  private:
   std::optional<std::uint32_t> do_load(Offset offset, Width width) override {
