@@ -1,0 +1,139 @@
+// A machine from a file: lspci's hex or decoded text, a snapshot, or a binary config file.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <pciekit/backend/dump/contents.hpp>
+#include <pciekit/backend/dump/reader.hpp>
+#include <pciekit/pci/machine.hpp>
+#include <pciekit/posix/file.hpp>
+
+namespace pciekit {
+
+/// Read-only. Bytes that the file lacks are unreadable. Making one throws `InputError`, with the
+/// name and line, if the file is malformed, ambiguous, past a `dump_limit` or has no function.
+class DumpMachine final : public Machine {
+ public:
+  /// `-` is standard input. The file is streamed, never held.
+  static DumpMachine from_file(const std::string& path) {
+    const std::string name = path == "-" ? "standard input" : path;
+    const posix::File file =
+        path == "-" ? posix::File(::dup(STDIN_FILENO)) : posix::File::open(path, O_RDONLY);
+    struct stat status{};
+    if (!file || ::fstat(file.get(), &status) != 0) {
+      throw InputError(posix::failure(name, "open it", errno));
+    }
+    require_size(static_cast<std::size_t>(status.st_size), name);
+
+    std::string buffer(2 * dump_limit::line, '\0');
+    std::size_t total = 0;
+    const auto fill_after = [&](std::size_t length) {
+      while (length < buffer.size()) {
+        const auto got = file.read(std::span(buffer).subspan(length));
+        if (!got) throw InputError(posix::failure(name, "read it", errno));
+        if (*got == 0) break;
+        length += *got;
+        require_size(total += *got, name);
+      }
+      return std::string_view(buffer).substr(0, length);
+    };
+    std::string_view text = fill_after(0);
+    if (is_binary(text)) return from_binary(text, name);
+    detail::DumpReader reader(name);
+    while (text.size() == buffer.size()) {
+      const std::string_view lines = whole_lines(text);
+      reader.feed(lines);
+      text.remove_prefix(lines.size());
+      std::memmove(buffer.data(), text.data(), text.size());
+      text = fill_after(text.size());
+    }
+    reader.feed(text);
+    return DumpMachine(std::move(reader).finish());
+  }
+
+  /// The content of such a file. Errors call it `name`.
+  static DumpMachine from_text(std::string_view text, std::string_view name = "dump") {
+    require_size(text.size(), name);
+    if (is_binary(text)) return from_binary(text, name);
+    detail::DumpReader reader(name);
+    reader.feed(text);
+    return DumpMachine(std::move(reader).finish());
+  }
+
+  std::vector<Function> functions() override {
+    std::vector<Function> all;
+    all.reserve(contents_.functions.size());
+    for (auto& [address, function] : contents_.functions) all.emplace_back(function);
+    return all;
+  }
+
+  std::optional<Function> find(Address address) override {
+    const auto entry = contents_.functions.find(address);
+    if (entry == contents_.functions.end()) return std::nullopt;
+    return Function(entry->second);
+  }
+
+  std::optional<std::string> attribute(std::string_view name) override {
+    return contents_.attributes.get(name);
+  }
+
+ private:
+  explicit DumpMachine(detail::DumpContents contents) : contents_(std::move(contents)) {}
+
+  static void require_size(std::size_t size, std::string_view name) {
+    if (size <= dump_limit::bytes) return;
+    throw InputError(printable(name) + ": it is longer than the limit of " +
+                     std::to_string(dump_limit::bytes >> 30) + " GiB");
+  }
+
+  /// Up to the last line ending that more text cannot extend. With none, the reader will refuse it.
+  static std::string_view whole_lines(std::string_view text) {
+    const std::size_t last = text.find_last_of("\r\n", text.find_last_not_of('\r'));
+    return last == std::string_view::npos ? text : text.substr(0, last + 1);
+  }
+
+  /// Every header has reserved bytes, which are 0, unless its function reads all ones.
+  static bool is_binary(std::string_view content) {
+    const std::string_view header = content.substr(0, header_size);
+    return detail::contains(header, std::string_view("\0", 1)) ||
+           header.starts_with("\xff\xff\xff\xff");
+  }
+
+  /// Its address is the name of its folder, as in sysfs, or else 00:00.0.
+  static DumpMachine from_binary(std::string_view bytes, std::string_view path) {
+    const std::size_t size = bytes.size();
+    const bool utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+    if (utf16 || (size != header_size && size != 2 * header_size && size != standard_config_size &&
+                  size != extended_config_size)) {
+      throw InputError(
+          printable(path) +
+          ": it is neither plain text nor a binary config file of 64, 128, 256 or 4096 "
+          "bytes. If it is compressed, unpack it; if it is UTF-16, convert it with "
+          "'iconv -f UTF-16 -t UTF-8'");
+    }
+    const std::string_view folder = path.substr(0, path.rfind('/'));
+    const Address address =
+        Address::parse(folder.substr(folder.rfind('/') + 1)).value_or(Address{});
+    detail::RowImage image;
+    for (std::size_t index = 0; index < size / detail::row_size; ++index) {
+      detail::Row row;
+      std::memcpy(row.data(), &bytes[index * row.size()], row.size());
+      image.set(index, row);
+    }
+    detail::DumpContents contents;
+    contents.functions.try_emplace(address, address).first->second.bytes.assign(image);
+    return DumpMachine(std::move(contents));
+  }
+
+  detail::DumpContents contents_;
+};
+
+}  // namespace pciekit

@@ -1,0 +1,202 @@
+// Reads a dump as it streams past, keeping only what it says.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <pciekit/backend/dump/contents.hpp>
+#include <pciekit/backend/dump/lines.hpp>
+#include <pciekit/backend/dump/snapshot_format.hpp>
+
+namespace pciekit::detail {
+
+class DumpReader {
+ public:
+  explicit DumpReader(std::string_view name) : name_(name) {}
+
+  /// Takes whole lines. Only the last of the dump may lack its ending. Throws `InputError`.
+  void feed(std::string_view text) {
+    try {
+      for (take_exact_rows(text); !text.empty(); take_exact_rows(text)) {
+        ++line_;
+        other_text_ += text.size();
+        const std::string_view line = take_clean_line(text, scratch_);
+        other_text_ -= text.size();
+        read_line(line);
+      }
+    } catch (const BadLine& fault) {
+      throw InputError(name_, line_, fault.what());
+    }
+  }
+
+  DumpContents finish() && {
+    end_attribute();
+    end_function();
+    if (inside_snapshot_) {
+      throw InputError(name_, line_, "the snapshot is cut short: it has no '#pciekit end' line");
+    }
+    const auto has_bytes = [](const auto& entry) { return !entry.second.bytes.empty(); };
+    if (saw_snapshot_ ||
+        std::any_of(contents_.functions.begin(), contents_.functions.end(), has_bytes)) {
+      return std::move(contents_);
+    }
+    throw InputError(printable(name_) + ": " +
+                     (saw_title_ ? "it names functions, but has no config space of any"
+                                 : "there is no PCI function in it") +
+                     ". Expected the output of 'lspci -xxxx', 'lspci -vvv' or 'pciekit snapshot', "
+                     "or a binary config file");
+  }
+
+ private:
+  void take_exact_rows(std::string_view& text) {
+    if (function_ == nullptr) return;
+    NumberedRow row;
+    while (std::size_t length = read_exact_row(text, row)) {
+      if (length < text.size() && text[length] == '\r') ++length;
+      if (length == text.size() || text[length] != '\n') return;
+      text.remove_prefix(length + 1);
+      ++line_;
+      add_row(row);
+    }
+  }
+
+  void read_line(std::string_view line) {
+    if (other_text_ > dump_limit::other_text) {
+      throw BadLine("the limit of " + std::to_string(dump_limit::other_text) +
+                    " bytes has passed without a function or a row");
+    }
+    if (line.starts_with('#')) return read_snapshot_line(line);
+    if (const auto row = read_row(line)) return add_row(*row);
+    std::string_view rest = line;
+    const auto address = !line.empty() && hex_digit(line.front()) < 16
+                             ? read_title_address(take_word(rest))
+                             : std::nullopt;
+    if (address) return begin_function(*address, rest);
+    if (function_ != nullptr) details_.append(line) += '\n';
+  }
+
+  void add_row(const NumberedRow& row) {
+    other_text_ = 0;
+    if (function_ == nullptr || image_.present.contains(row.index)) check_repeated(row);
+    image_.set(row.index, row.bytes);
+    has_rows_ = true;
+  }
+
+  [[gnu::noinline]] void check_repeated(const NumberedRow& row) const {
+    const std::string name = "row " + hex(row.index * row_size, 2);
+    if (function_ == nullptr || (row.index == 0 && has_rows_)) {
+      throw BadLine(name + " belongs to no function: a line such as '3b:00.0 ...' must come first");
+    }
+    if (image_.get(row.index) != row.bytes) {
+      throw BadLine(name + " of " + to_string(function_->bytes.address()) +
+                    " was given before, with other bytes. Keep one dump of each function");
+    }
+  }
+
+  void begin_function(Address address, std::string_view title) {
+    end_attribute();
+    end_function();
+    function_ =
+        &contents_.functions.try_emplace(contents_.functions.end(), address, address)->second;
+    if (contents_.functions.size() > dump_limit::functions) {
+      throw BadLine("there are more functions than the limit of " +
+                    std::to_string(dump_limit::functions));
+    }
+    function_->bytes.copy_to(image_);
+    title_ = title;
+    title_line_ = line_;
+    details_.clear();
+    other_text_ = 0;
+    has_rows_ = false;
+    saw_title_ = true;
+  }
+
+  void end_function() {
+    if (function_ == nullptr) return;
+    function_->bytes.assign(image_);
+    // Prose can start with an address too.
+    if (!inside_snapshot_ && function_->bytes.empty() && function_->attributes.size() == 0) {
+      contents_.functions.erase(function_->bytes.address());
+    }
+    function_ = nullptr;
+  }
+
+  void read_snapshot_line(std::string_view line) {
+    const auto skip = [&](std::string_view keyword) {
+      const bool found = line.starts_with(keyword);
+      if (found) line.remove_prefix(keyword.size());
+      return found;
+    };
+    if (attribute_.owner != nullptr && skip(snapshot::continuation)) {
+      return snapshot::append_unescaped(attribute_.value, line);
+    }
+    end_attribute();
+    if (skip(snapshot::attribute_line)) {
+      begin_attribute(current_function().attributes, line);
+    } else if (skip(snapshot::partial)) {
+      snapshot::read_partial_row(line, current_function().bytes);
+    } else if (skip(snapshot::machine)) {
+      begin_attribute(contents_.attributes, line);
+    } else if (skip(snapshot::start)) {
+      snapshot::require_readable(line);
+      end_function();
+      inside_snapshot_ = saw_snapshot_ = true;
+    } else if (line == snapshot::end) {
+      end_function();
+      inside_snapshot_ = false;
+    }
+  }
+
+  DumpFunction& current_function() {
+    if (function_ == nullptr) throw BadLine("the line belongs to no function");
+    return *function_;
+  }
+
+  void begin_attribute(StoredAttributes& owner, std::string_view text) {
+    if (!contains(text, "=")) throw BadLine("expected NAME=VALUE, not " + cited(text));
+    if (owner.size() >= dump_limit::attributes) {
+      throw BadLine("there are more attributes than the limit of " +
+                    std::to_string(dump_limit::attributes));
+    }
+    attribute_ = {&owner, line_, std::string(take_until(text, '=')), {}};
+    snapshot::append_unescaped(attribute_.value, text);
+  }
+
+  void end_attribute() {
+    StoredAttributes* owner = std::exchange(attribute_.owner, nullptr);
+    if (owner == nullptr || owner->add(attribute_.name, std::move(attribute_.value))) return;
+    throw InputError(name_, attribute_.line,
+                     cited(attribute_.name) +
+                         " was given before, with another value. Keep one snapshot in a file");
+  }
+
+  struct OpenAttribute {
+    StoredAttributes* owner = nullptr;
+    std::size_t line = 0;
+    std::string name;
+    std::string value;
+  };
+
+  std::string name_;
+  DumpContents contents_;
+  std::size_t line_ = 0;
+  std::size_t other_text_ = 0;
+  std::string scratch_;
+  bool saw_title_ = false;
+  bool saw_snapshot_ = false;
+  bool inside_snapshot_ = false;
+  OpenAttribute attribute_;
+
+  // The function whose title came last.
+  DumpFunction* function_ = nullptr;
+  std::string title_;
+  std::size_t title_line_ = 0;
+  std::string details_;  ///< Its lines that are not rows.
+  RowImage image_;
+  bool has_rows_ = false;
+};
+
+}  // namespace pciekit::detail

@@ -1,0 +1,140 @@
+// Any machine as text that `lspci -F` reads, and `DumpMachine` reads with what the OS knew.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include <pciekit/backend/dump/snapshot_format.hpp>
+#include <pciekit/backend/dump/stored_config.hpp>
+#include <pciekit/pci/caps/device_serial_number.hpp>
+#include <pciekit/pci/machine.hpp>
+
+namespace pciekit {
+
+struct SnapshotOptions {
+  /// Zeroes each Device Serial Number, and the four bytes of Vital Product Data last fetched.
+  bool blank_serial_numbers = false;
+};
+
+namespace detail::snapshot {
+
+/// Reads each byte once: a live function's all in one call.
+inline void capture(Space& source, StoredConfig& copy) {
+  std::array<std::uint8_t, extended_config_size> bytes{};
+  std::array<bool, extended_config_size> present{};
+  for (Offset offset = 0; offset < bytes.size(); offset += 4) {
+    const std::size_t length = source.read(offset, std::span(bytes).subspan(offset));
+    std::fill_n(present.begin() + offset, length, true);
+    offset += length;
+    if (!source.may_have_gaps()) break;
+    for (Offset at = offset; at < std::min(offset + 4, bytes.size()); ++at) {
+      const auto byte = source.try_load(at, Width::byte);
+      present[at] = byte.has_value();
+      bytes[at] = static_cast<std::uint8_t>(byte.value_or(0));
+    }
+  }
+  RowImage image;
+  for (Offset first = 0; first < bytes.size(); first += row_size) {
+    bool whole = std::count(&present[first], &present[first] + row_size, true) == row_size;
+    for (Offset at = first; whole && at < first + row_size; at += 4) {
+      whole = source.known_bits(at, Width::dword) == all_ones(Width::dword);
+    }
+    if (whole) {
+      Row row;
+      std::copy_n(&bytes[first], row_size, row.begin());
+      image.set(first / row_size, row);
+      continue;
+    }
+    for (Offset at = first; at < first + row_size; ++at) {
+      if (!present[at]) continue;
+      const auto known = static_cast<std::uint8_t>(source.known_bits(at, Width::byte));
+      std::ignore = copy.add({static_cast<std::uint16_t>(at), bytes[at], known});
+    }
+  }
+  copy.assign(image);
+}
+
+inline void blank_serial_numbers(StoredConfig& config) {
+  constexpr CapabilityId vital_product_data{0x03, false};
+  // In both, the data follows one dword.
+  for (CapabilityWalk walk(config); const auto entry = walk.next();) {
+    if (entry->id == DeviceSerialNumber::id) config.blank(entry->offset + 4, 8);
+    if (entry->id == vital_product_data) config.blank(entry->offset + 4, 4);
+  }
+}
+
+inline void write_row(std::string& out, std::size_t index, const Row& row) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::array<char, 4 + 3 * row_size + 1> line{digits[index / 16], digits[index % 16], '0', ':'};
+  char* cell = &line[4];
+  for (const std::uint8_t byte : row) {
+    *cell++ = ' ';
+    *cell++ = digits[byte / 16];
+    *cell++ = digits[byte % 16];
+  }
+  *cell = '\n';
+  out += std::string_view(line.data(), line.size()).substr(index < 16 ? 1 : 0);
+}
+
+/// As `lspci -n` has it. Readers ignore it, but lspci needs a space after the address.
+inline std::string title(Function function) {
+  try {
+    const Identity identity = function.identity();
+    return ' ' + hex(identity.device_class(), 4) + ": " + to_string(identity);
+  } catch (const Unreadable&) {
+    return " unreadable";
+  }
+}
+
+inline void write_function(std::string& out, Function source, const SnapshotOptions& options) {
+  StoredConfig config(source.address());
+  capture(source.config(), config);
+  if (options.blank_serial_numbers) blank_serial_numbers(config);
+  out.append(to_string(source.address())).append(title(source.through(config))) += '\n';
+  for (const std::string_view name : attribute::descriptive) {
+    if (const auto value = source.attribute(name))
+      write_attribute(out, attribute_line, name, *value);
+  }
+  for (std::size_t index = 0; index < row_count; ++index) {
+    config.has_row(index) ? write_row(out, index, config.row(index))
+                          : write_partial_row(out, config, index);
+  }
+  out += '\n';
+}
+
+}  // namespace detail::snapshot
+
+/// Gives the text to `sink` a function at a time. Writes nothing to the machine, and reads no
+/// register twice.
+template <std::invocable<std::string_view> Sink>
+void write_snapshot(Machine& machine, Sink&& sink, const SnapshotOptions& options = {}) {
+  namespace format = detail::snapshot;
+  std::string text = std::string(format::start) + std::to_string(snapshot_version) + '\n';
+  for (const std::string_view name : machine_attribute::all) {
+    if (const auto value = machine.attribute(name)) {
+      format::write_attribute(text, format::machine, name, *value);
+    }
+  }
+  text += '\n';
+  for (const Function function : machine.functions()) {
+    format::write_function(text, function, options);
+    sink(std::string_view(text));
+    text.clear();
+  }
+  sink(std::string_view(text.append(format::end) += '\n'));
+}
+
+/// The same as one string.
+inline std::string snapshot_of(Machine& machine, const SnapshotOptions& options = {}) {
+  std::string text;
+  write_snapshot(machine, [&](std::string_view part) { text += part; }, options);
+  return text;
+}
+
+}  // namespace pciekit
