@@ -20,10 +20,14 @@ namespace pciekit {
 
 namespace detail {
 
-/// Notes an error as the node's trouble, less the address that it starts with.
-inline void note_trouble(Node& node, const Unreadable& error) {
+/// An error's message, less the address that it starts with.
+inline std::string cause_of(const AccessError& error) {
   const std::string_view message = error.what();
-  if (node.trouble.empty()) node.trouble = message.substr(message.find(": ") + 2);
+  return std::string(message.substr(message.find(": ") + 2));
+}
+
+inline void note_trouble(Node& node, const Unreadable& error) {
+  if (node.trouble.empty()) node.trouble = cause_of(error);
 }
 
 /// What `read` makes of the function's capability `C`.

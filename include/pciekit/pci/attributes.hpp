@@ -27,6 +27,9 @@ inline constexpr std::string_view runtime_status = "power/runtime_status";
 inline constexpr std::string_view power_control = "power/control";
 inline constexpr std::string_view reset = "reset";
 inline constexpr std::string_view reset_method = "reset_method";
+inline constexpr std::string_view aer_correctable = "aer_dev_correctable";
+inline constexpr std::string_view aer_non_fatal = "aer_dev_nonfatal";
+inline constexpr std::string_view aer_fatal = "aer_dev_fatal";
 /// What lspci called it, from a source that may lack its IDs.
 inline constexpr std::string_view description = "description";
 
