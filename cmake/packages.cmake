@@ -34,8 +34,9 @@ foreach(script postinst prerm)
 endforeach()
 
 # What follows goes into the packages, but not into a plain install.
-install(DIRECTORY kmod/ DESTINATION src/pciekit-${PROJECT_VERSION} COMPONENT dkms EXCLUDE_FROM_ALL
-        FILES_MATCHING REGEX "/([a-z_]+\\.[ch]|Kbuild|Makefile|dkms\\.conf)$")
+install(FILES kmod/Kbuild kmod/Makefile kmod/dkms.conf kmod/pciekit.c
+              include/pciekit/backend/kmod_uapi.h
+        DESTINATION src/pciekit-${PROJECT_VERSION} COMPONENT dkms EXCLUDE_FROM_ALL)
 foreach(component IN LISTS CPACK_COMPONENTS_ALL)
   string(TOUPPER ${component} upper)
   set(folder ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_DEBIAN_${upper}_PACKAGE_NAME})
