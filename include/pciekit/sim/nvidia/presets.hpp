@@ -1,0 +1,38 @@
+// Simulated machines with NVIDIA cards whose BAR 0 works.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include <pciekit/sim/nvidia/gpu.hpp>
+#include <pciekit/sim/presets.hpp>
+
+namespace pciekit::sim::presets {
+
+/// Each card below a root port of its own, at 01:00.0, 02:00.0 and so on. Up to 31 fit.
+inline Machine with_cards(const std::vector<Card>& cards) {
+  if (cards.size() > 31) throw Error("a simulated machine has slots for 31 cards");
+  Machine machine;
+  unsigned slot = 0;
+  for (const Card& card : cards) {
+    ++slot;
+    Device& port = machine.add(detail::at(0, slot),
+                               parts::root_port.with_link(card.link.speed, card.link.lanes));
+    add_card(machine, port, detail::at(slot), card);
+  }
+  return detail::booted(std::move(machine), Iommu::translating);
+}
+
+inline Machine rtx3090() { return with_cards({cards::rtx3090}); }
+inline Machine rtx3090_open() { return with_cards({cards::rtx3090_open}); }
+inline Machine rtx5090() { return with_cards({cards::rtx5090}); }
+inline Machine b200() { return with_cards({cards::b200}); }
+
+inline constexpr std::array gpus{
+    Preset{"rtx3090", rtx3090},
+    Preset{"rtx3090-open", rtx3090_open},
+    Preset{"rtx5090", rtx5090},
+    Preset{"b200", b200},
+};
+
+}  // namespace pciekit::sim::presets
