@@ -130,7 +130,7 @@ inline Detection detect_profile(const Fabric& fabric) {
       return {Profile::data_direct,
               to_string(node.address) + " is a Data Direct function below a Grace root port"};
     }
-    if (node.role == Role::gpu && node.examined) {
+    if (node.role == Role::gpu) {
       passed_through = passed_through || node.passed_through();
       hosts_own_gpu = hosts_own_gpu || (!node.passed_through() && !node.driver.empty());
     }

@@ -87,7 +87,7 @@ inline void examine(Function function, Node& node) {
   node.trouble.clear();
   node.virtual_function = !function.attribute(attribute::physical_function).value_or("").empty() ||
                           (node.identity.vendor == 0xffff && node.identity.class_code != 0xffffff);
-  node.driver = function.driver().value_or("");
+  if (node.role != Role::gpu) node.driver = function.driver().value_or("");
   node.iommu_group = function.iommu_group();
   if (node.iommu_group)
     node.iommu_domain = function.attribute(attribute::iommu_domain).value_or("");
@@ -128,6 +128,8 @@ inline Node outline_of(Function function) {
       const Unreadable&) {  // NOLINT(bugprone-empty-catch): it has no role, but keeps its place.
   }
   node.role = role_of(node.identity);
+  // Whatever a survey's focus, the profile that is detected must be the same.
+  if (node.role == Role::gpu) node.driver = function.driver().value_or("");
   return node;
 }
 
@@ -196,10 +198,9 @@ inline Fabric survey(Machine& machine) {
   return fabric;
 }
 
-/// Only the trees that hold the functions in `focus`: all that their routes, and a plan for those,
-/// depend on.
-inline Fabric survey(Machine& machine, std::span<const Address> focus) {
-  Fabric fabric = outline(machine);
+/// Adds the state of the trees that hold the functions in `focus`: all that their routes, and a
+/// plan for those, depend on.
+inline void examine_trees(Machine& machine, Fabric& fabric, std::span<const Address> focus) {
   // Functions of one device belong together also on a root bus, where each tops a tree of its own.
   const auto tree_of = [&](const Node& node) {
     const Node& top = fabric.top(node);
@@ -212,6 +213,12 @@ inline Fabric survey(Machine& machine, std::span<const Address> focus) {
   std::ranges::sort(trees);
   examine(machine, fabric,
           [&](const Node& node) { return std::ranges::binary_search(trees, tree_of(node)); });
+}
+
+/// Only the trees that hold the functions in `focus`.
+inline Fabric survey(Machine& machine, std::span<const Address> focus) {
+  Fabric fabric = outline(machine);
+  examine_trees(machine, fabric, focus);
   return fabric;
 }
 

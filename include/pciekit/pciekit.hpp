@@ -1,0 +1,16 @@
+// The parts of pciekit that need only range-v3 and the kernel's headers. Including just the headers
+// in use compiles faster. Capabilities beyond these are in `pci/caps/`.
+#pragma once
+
+#include <pciekit/backend/dump.hpp>
+#include <pciekit/backend/sysfs.hpp>
+#include <pciekit/core/mmio.hpp>
+#include <pciekit/core/system_clock.hpp>
+#include <pciekit/fabric/isolation.hpp>
+#include <pciekit/fabric/links.hpp>
+#include <pciekit/fabric/survey.hpp>
+#include <pciekit/ops/acs.hpp>
+#include <pciekit/pci/bar.hpp>
+#include <pciekit/pci/selection.hpp>
+#include <pciekit/sim/load.hpp>
+#include <pciekit/sim/presets.hpp>

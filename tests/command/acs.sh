@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# p2p, tree and acs plan|apply|undo, on presets, dumps and a folder that stands for /sys.
+source tests/support/command.sh
+
+# Routes.
+check_status 2 pciekit --sim hgx-h100 p2p
+check_output "32 redirected"
+check_status 2 pciekit --sim hgx-h100 p2p gpu0 nic0 --json
+check_json '.routes | map([.from, .to, .verdict, .causes[0].port])' \
+  '[["0000:19:00.0","0000:1a:00.0","redirected","0000:17:01.0"]]'
+check_status 0 pciekit --sim workstation p2p gpu0 gpu1 --json
+check_json '.routes[0] | [.verdict, .causes[].port]' '["root-complex","0000:00:01.1","0000:00:03.1"]'
+check_status 0 pciekit --sim gb200 p2p
+check_output "Profile: data-direct"
+check_status 2 pciekit --sim gb200 p2p --profile bare-metal
+check_status 64 pciekit --sim hgx-h100 p2p gpu0
+check_status 3 pciekit --sim hgx-h100 p2p gpu0 19:00.9
+check_error "is not a PCI address"
+check_status 3 pciekit --sim hgx-h100 p2p gpu0 17:01.0
+check_error "is a bridge"
+
+check_status 0 pciekit --sim hgx-h100 tree
+check_output "ACS 001d redirects"
+check_output "32 GT/s x16"
+check_status 0 pciekit --sim dgx-a100 tree --dot
+check "Graphviz takes the picture" dot -Tsvg -o "$scratch/tree.svg" <<<"$output"
+
+# A plan on a dump, whole and cut to 256 bytes.
+pciekit --sim hgx-h100 snapshot >"$scratch/hgx.txt" 2>/dev/null
+check_status 0 pciekit -F "$scratch/hgx.txt" acs plan gpu0 nic0 --json
+check_json '.changes[0]' '{"port":"0000:17:01.0","offset":374,"before":29,"after":17}'
+check_json '[.routes_after[].verdict]' '["direct","direct"]'
+check_status 2 pciekit -F "$scratch/hgx.txt" acs apply --yes
+grep -Ev '^[0-9a-f]{3}: ' "$scratch/hgx.txt" >"$scratch/short.txt"
+check_status 3 pciekit -F "$scratch/short.txt" p2p gpu0 nic0
+check_output unknown
+check_status 3 pciekit -F "$scratch/short.txt" acs plan
+
+check_status 0 pciekit --sim hgx-h100 acs apply
+check_output "Routes before: 32 redirected"
+check_output "Routes after:  32 direct"
+
+# Live writes.
+sysfs_of "$scratch/sys" --sim hgx-h100
+live() { pciekit --sysfs "$scratch/sys" --state-dir "$scratch/state" "$@"; }
+digest() { cat "$scratch"/sys/bus/pci/devices/*/config | cksum; }
+original=$(digest)
+
+check_status 2 live acs apply </dev/null
+check_error "--yes"
+check_status 0 live acs apply --dry-run
+check_equal "nothing is written unasked" "$(digest)" "$original"
+
+check_status 0 live acs apply gpu0 nic0 --yes
+check_status 0 live p2p gpu0 nic0
+check_status 2 live p2p gpu1 nic1
+check_status 0 live acs apply --yes
+check_status 0 live p2p
+check_status 0 live acs apply --yes
+check_output "No port needs a change"
+
+cp "$scratch/state/acs.journal" "$scratch/good"
+echo nonsense >>"$scratch/state/acs.journal"
+fixed=$(digest)
+check_status 3 live acs undo --yes
+check_error "acs.journal:"
+check_equal "a bad journal changes nothing" "$(digest)" "$fixed"
+cp "$scratch/good" "$scratch/state/acs.journal"
+check_status 0 live acs undo --yes
+check_equal "undo gives the original bytes" "$(digest)" "$original"
+check_status 0 live acs undo --yes
+check_output "Nothing to undo"
+
+# Isolation that is in use.
+bind() {
+  mkdir -p "$scratch/sys/bus/pci/drivers/vfio-pci"
+  ln -s ../../drivers/vfio-pci "$scratch/sys/bus/pci/devices/$1/driver"
+}
+bind 0000:18:00.0
+check_status 2 live acs apply gpu0 nic0 --yes
+check_error "0000:18:00.0 is bound to vfio"
+check_error "acs persist"
+check_equal "a refusal changes nothing" "$(digest)" "$original"
+check_status 0 live acs apply gpu0 nic0 --yes --force
+check_status 0 live acs undo --yes
+
+bind 0000:19:00.0
+check_status 0 live acs apply --yes
+check_output "Profile: vm-host"
+check_status 2 live acs apply gpu0 nic0 --yes
+check_error "--profile bare-metal"
+check_equal "a VM host keeps its isolation" "$(digest)" "$original"

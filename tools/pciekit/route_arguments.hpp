@@ -1,0 +1,56 @@
+// The arguments `[FROM TO] [--profile NAME]`, which the subcommands about routes share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <pciekit/fabric/fabric.hpp>
+#include <pciekit/fabric/profile.hpp>
+#include <pciekit/fabric/selection.hpp>
+
+#include "context.hpp"
+
+namespace pciekit::tool {
+
+constexpr Exit exit_for(Severity severity) {
+  if (severity == Severity::fault) return Exit::fault;
+  if (severity == Severity::unknown) return Exit::cannot_tell;
+  return severity == Severity::warning ? Exit::warning : Exit::fine;
+}
+
+/// What the arguments come to on one machine.
+struct RouteScope {
+  Fabric fabric;
+  pciekit::Selection selection;
+  Detection detection;
+
+  /// The line that says which profile is in force, and why.
+  void write_profile(report::Output& out) const;
+  void write_profile(report::JsonWriter& json) const;
+};
+
+class RouteArguments {
+ public:
+  void declare(Parameters& parameters);
+  void declare_profile(Parameters& parameters);
+
+  [[nodiscard]] bool named() const { return from_.has_value(); }
+  [[nodiscard]] bool profile_given() const { return profile_.has_value(); }
+
+  /// The named pairs, or each GPU with its peers. Reads only the trees that hold them.
+  RouteScope resolve(Context& context) const;
+
+  /// The named routes, from FROM to TO alone.
+  std::vector<Route> one_way(Context& context, const Fabric& fabric) const;
+
+  /// The profile that was given, or else the one that `fabric` shows.
+  [[nodiscard]] Detection profile(const Fabric& fabric) const;
+
+ private:
+  std::optional<std::string> from_;
+  std::optional<std::string> to_;
+  std::optional<std::string> profile_;
+};
+
+}  // namespace pciekit::tool
