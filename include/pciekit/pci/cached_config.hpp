@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include <pciekit/core/space.hpp>
 #include <pciekit/pci/config.hpp>
@@ -37,6 +38,19 @@ class CachedConfig final : public Space {
       known_[slot] = true;
     }
     return dwords_[slot] >> (offset % 4 * 8) & all_ones(width);
+  }
+
+  /// One call to the source, if none of it has been read.
+  std::size_t do_read(Offset offset, std::span<std::uint8_t> bytes) override {
+    bool fresh = offset + bytes.size() <= extended_config_size;
+    for (Offset at = 0; fresh && at < bytes.size(); at += 4) fresh = !known_[(offset + at) / 4];
+    if (!fresh) return Space::do_read(offset, bytes);
+    const std::size_t length = source_->read(offset, bytes);
+    for (Offset at = 0; at < length; at += 4) {
+      dwords_[(offset + at) / 4] = load_little_endian(bytes.subspan(at, 4));
+      known_[(offset + at) / 4] = true;
+    }
+    return length;
   }
 
   void do_store(Offset offset, Width /*width*/, std::uint32_t /*value*/) override {
