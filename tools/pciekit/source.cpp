@@ -1,12 +1,13 @@
 // The live machine, and files.
 #include "source.hpp"
 
+#include <pciekit/backend/dump.hpp>
 #include <pciekit/backend/sysfs.hpp>
 
 namespace pciekit::tool {
 
-std::unique_ptr<Machine> open_file(const std::string& /*path*/) {
-  throw Error("this build cannot read dumps");
+std::unique_ptr<Machine> open_file(const std::string& path) {
+  return std::make_unique<DumpMachine>(DumpMachine::from_file(path));
 }
 
 std::vector<std::string> backend_names() { return {"sysfs"}; }

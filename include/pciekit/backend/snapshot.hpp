@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 #include <pciekit/backend/dump/snapshot_format.hpp>
 #include <pciekit/backend/dump/stored_config.hpp>
@@ -92,7 +93,8 @@ inline std::string title(Function function) {
   }
 }
 
-inline void write_function(std::string& out, Function source, const SnapshotOptions& options) {
+/// Returns whether the source withheld part of a capability list.
+inline bool write_function(std::string& out, Function source, const SnapshotOptions& options) {
   StoredConfig config(source.address());
   capture(source.config(), config);
   if (options.blank_serial_numbers) blank_serial_numbers(config);
@@ -106,14 +108,18 @@ inline void write_function(std::string& out, Function source, const SnapshotOpti
                           : write_partial_row(out, config, index);
   }
   out += '\n';
+  CapabilityWalk walk(config);
+  while (walk.next()) continue;
+  return walk.end() == WalkEnd::unreadable;
 }
 
 }  // namespace detail::snapshot
 
 /// Gives the text to `sink` a function at a time. Writes nothing to the machine, and reads no
-/// register twice.
+/// register twice. Returns those of `functions` whose capabilities could not all be read.
 template <std::invocable<std::string_view> Sink>
-void write_snapshot(Machine& machine, Sink&& sink, const SnapshotOptions& options = {}) {
+std::vector<Function> write_snapshot(Machine& machine, std::span<const Function> functions,
+                                     Sink&& sink, const SnapshotOptions& options = {}) {
   namespace format = detail::snapshot;
   std::string text = std::string(format::start) + std::to_string(snapshot_version) + '\n';
   for (const std::string_view name : machine_attribute::all) {
@@ -122,18 +128,21 @@ void write_snapshot(Machine& machine, Sink&& sink, const SnapshotOptions& option
     }
   }
   text += '\n';
-  for (const Function function : machine.functions()) {
-    format::write_function(text, function, options);
+  std::vector<Function> incomplete;
+  for (const Function function : functions) {
+    if (format::write_function(text, function, options)) incomplete.push_back(function);
     sink(std::string_view(text));
     text.clear();
   }
   sink(std::string_view(text.append(format::end) += '\n'));
+  return incomplete;
 }
 
 /// The same as one string.
 inline std::string snapshot_of(Machine& machine, const SnapshotOptions& options = {}) {
   std::string text;
-  write_snapshot(machine, [&](std::string_view part) { text += part; }, options);
+  write_snapshot(
+      machine, machine.functions(), [&](std::string_view part) { text += part; }, options);
   return text;
 }
 
