@@ -101,7 +101,7 @@ class SetCommand final : public Subcommand {
   }
 
   static std::optional<std::uint32_t> expected(const RegisterWrite& write) {
-    return write.triggers() ? std::nullopt : std::optional(write.applied_to(write.before));
+    return write.resets() ? std::nullopt : std::optional(write.applied_to(write.before));
   }
 
   /// A failure is one of the operation, whatever its cause, and says what was `done` before it.

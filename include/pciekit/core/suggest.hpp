@@ -3,29 +3,33 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <pciekit/core/text.hpp>
 
 namespace pciekit {
 
-/// How many letters must be added, dropped or replaced to turn one into the other.
+/// How many letters must be added, dropped, replaced or swapped with the next to turn one into the
+/// other.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replacing = diagonal + (letter == b[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, replacing}));
+  const std::size_t columns = b.size() + 1;
+  std::vector<std::size_t> table((a.size() + 1) * columns);
+  const auto at = [&](std::size_t i, std::size_t j) -> auto& { return table[i * columns + j]; };
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      at(i, j) = i + j;
+      if (i == 0 || j == 0) continue;
+      at(i, j) = std::min(
+          {at(i - 1, j) + 1, at(i, j - 1) + 1, at(i - 1, j - 1) + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        at(i, j) = std::min(at(i, j), at(i - 2, j - 2) + 1);
+      }
     }
   }
-  return row.back();
+  return table.back();
 }
 
 /// The name that is a slip of the hand away from `word`, whatever the case, or else the shortest
@@ -39,7 +43,9 @@ inline std::string nearest(std::string_view word, std::span<const std::string> n
   std::size_t best = std::min<std::size_t>(word.size() / 3 + 1, 3) + 1;
   for (const std::string& name : names) {
     const std::string known = lower_case(name);
-    const std::size_t distance = edit_distance(wanted, known);
+    const bool comparable =
+        known.size() < wanted.size() + best && wanted.size() < known.size() + best;
+    const std::size_t distance = comparable ? edit_distance(wanted, known) : best;
     if (distance < best) best = distance, slip = name;
     if (word.size() > 2 && known.find(wanted) != std::string::npos &&
         (longer.empty() || name.size() < longer.size())) {

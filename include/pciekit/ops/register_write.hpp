@@ -22,18 +22,16 @@ struct RegisterWrite {
   Offset offset;
   Width width;
   MaskedValue assigned;
-  Masks masks;           ///< Of the declared registers that it overlaps, in its own bit positions.
-  std::uint32_t before;  ///< As read, and as the plan's earlier writes should leave it.
+  Masks masks;  ///< Of the declared registers that it overlaps, in its own bit positions.
+  std::uint32_t reset_bits;  ///< Those that start an FLR, during which it must be left alone.
+  std::uint32_t before;      ///< As read, and as the plan's earlier writes should leave it.
 
   /// The bits to write back as they are found.
   [[nodiscard]] std::uint32_t kept() const {
     return all_ones(width) & ~assigned.mask & ~masks.never_written_back;
   }
   [[nodiscard]] std::uint32_t cleared() const { return assigned.value & masks.write_to_clear; }
-  /// Whether it starts something, such as a reset, during which the function must be left alone.
-  [[nodiscard]] bool triggers() const {
-    return (assigned.value & masks.never_written_back & ~masks.write_to_clear) != 0;
-  }
+  [[nodiscard]] bool resets() const { return (assigned.value & reset_bits) != 0; }
 
   /// The bits that must read back as written. Read-only bits that merely share a register with
   /// others are excused; a write to nothing else is not.
@@ -78,22 +76,22 @@ inline std::optional<PlacedBlock> block_around(Function function, Offset offset,
   return PlacedBlock{info, nearest->offset, nearest->id.list_end()};
 }
 
-/// Throws `Unreadable` if `needed`, and a broken capability list hides what the bits are.
-inline Masks masks_at(Function function, Offset offset, Width width, bool needed,
-                      const Catalog& catalog) {
-  Masks masks;
+/// Fills in what the declarations say of the bits. Throws `Unreadable` if some are to be kept, and
+/// a broken capability list hides what they are.
+inline void add_masks(RegisterWrite& write, Function function, const Catalog& catalog) {
   CapabilityWalk walk(function.config(),
-                      offset < standard_config_size ? Lists::standard : Lists::extended);
-  if (const auto block = block_around(function, offset, walk, catalog)) {
+                      write.offset < standard_config_size ? Lists::standard : Lists::extended);
+  if (const auto block = block_around(function, write.offset, walk, catalog)) {
     const auto add = [&](const PlacedRegister& placed) {
       for (const FieldInfo& field : placed.info->fields) {
-        masks.add(moved(field.mask, placed.offset, offset, width), field.access);
+        const std::uint32_t bits = moved(field.mask, placed.offset, write.offset, write.width);
+        write.masks.add(bits, field.access);
+        if (field.name == "initiate_flr") write.reset_bits |= bits;
       }
     };
     for_each_register(*block->info, function.config(), block->base, block->end, add);
   }
-  if (needed && masks.declared == 0) walk.require_complete();
-  return masks;
+  if (write.kept() != 0 && write.masks.declared == 0) walk.require_complete();
 }
 
 inline void require_assignable(Function function, const Expression& expression,
@@ -128,7 +126,7 @@ inline std::vector<RegisterWrite> plan_writes(Function function,
     const Width width = target.width;
     Offset offset = target.offset;
     for (const MaskedValue assigned : expression.values) {
-      std::uint32_t before = load_live(function.config(), offset, width);
+      std::uint32_t before = read(function, Target{offset, width});
       for (const RegisterWrite& earlier : plan) {
         const auto here = [&](auto bits) {
           return detail::moved(bits, earlier.offset, offset, width);
@@ -136,9 +134,8 @@ inline std::vector<RegisterWrite> plan_writes(Function function,
         before &= ~here(earlier.settings() | earlier.cleared());
         before |= here(earlier.assigned.value & earlier.settings());
       }
-      const bool partial = assigned.mask != all_ones(width);
-      plan.push_back({function, expression.name, offset, width, assigned,
-                      detail::masks_at(cached, offset, width, partial, catalog), before});
+      plan.push_back({function, expression.name, offset, width, assigned, {}, 0, before});
+      detail::add_masks(plan.back(), cached, catalog);
       offset += bytes_in(width);
     }
   }
@@ -146,7 +143,7 @@ inline std::vector<RegisterWrite> plan_writes(Function function,
 }
 
 /// Makes one write of the register's exact width, and returns what it reads afterwards: nothing if
-/// the write `triggers`. Throws `WriteFailed` if it was rejected or did not take effect.
+/// the write `resets`. Throws `WriteFailed` if it was rejected or did not take effect.
 inline std::optional<std::uint32_t> carry_out(const RegisterWrite& write) {
   const auto load = [&] { return load_live(write.function.config(), write.offset, write.width); };
   Space& config = write.function.config();
@@ -154,7 +151,7 @@ inline std::optional<std::uint32_t> carry_out(const RegisterWrite& write) {
   if (kept == 0 || !config.try_update(write.offset, write.width, kept, write.assigned.value)) {
     config.store(write.offset, write.width, (kept != 0 ? load() & kept : 0) | write.assigned.value);
   }
-  if (write.triggers()) return std::nullopt;
+  if (write.resets()) return std::nullopt;
   const std::uint32_t found = load();
   if (write.applied_to(found) == found) return found;
   const std::size_t digits = 2 * bytes_in(write.width);

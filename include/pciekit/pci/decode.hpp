@@ -17,6 +17,14 @@ namespace pciekit {
 
 struct DecodedRegister : PlacedRegister {
   std::optional<std::uint32_t> word;  ///< Nothing if the source lacks it.
+  std::uint32_t known = 0;            ///< The bits of `word` that the source vouches for.
+
+  [[nodiscard]] bool whole() const { return known == all_ones(info->width); }
+  /// Nothing if the source lacks any of the field's bits.
+  [[nodiscard]] std::optional<std::uint32_t> operator[](const FieldInfo& field) const {
+    if ((field.mask & ~known) != 0) return std::nullopt;
+    return field.value_in(*word);
+  }
 };
 
 /// As `get` and `set` spell it: `control`, or `base_address[2]`.
@@ -76,8 +84,9 @@ inline DecodedBlock decode_block(const BlockInfo& info, Space& space, Offset bas
                            " is malformed: it runs past offset " + hex(end));
     }
     const auto word = space.try_load(placed.offset, placed.info->width);
-    if (!word && !block.problem) block.problem = space.why_unreadable(placed.offset);
-    block.registers.push_back({placed, word});
+    const DecodedRegister& added = block.registers.emplace_back(DecodedRegister{
+        placed, word, word ? space.known_bits(placed.offset, placed.info->width) : 0});
+    if (!added.whole() && !block.problem) block.problem = space.why_unreadable(placed.offset);
   };
   attempt([&] {
     const Site site = info.site(space, base);

@@ -123,6 +123,11 @@ inline std::uint32_t read(Function function, const Target& target) {
                   " is write-only");
   }
   const std::uint32_t word = load_live(function.config(), target.offset, target.width);
+  const std::uint32_t wanted =
+      target.field != nullptr ? target.field->mask : all_ones(target.width);
+  if ((wanted & ~function.config().known_bits(target.offset, target.width)) != 0) {
+    throw function.config().why_unreadable(target.offset);
+  }
   return target.field != nullptr ? target.field->value_in(word) : word;
 }
 

@@ -42,6 +42,14 @@ struct TextOptions {
 
 namespace detail {
 
+/// Whether its one field would only repeat its value.
+inline bool is_bare_number(const RegisterInfo& info) {
+  if (info.fields.size() != 1) return false;
+  const FieldInfo& field = info.fields.front();
+  return field.name == "value" && field.notation == Notation::hex &&
+         field.mask == all_ones(info.width) && field.confidence == info.confidence;
+}
+
 /// The fields of one register, wrapped to the width of the page.
 class FieldLines {
  public:
@@ -102,11 +110,13 @@ inline void write_register(Output& out, const DecodedRegister& decoded,
   if (info.confidence != Confidence::specification) out.print(" [{}]", to_string(info.confidence));
   if (!decoded.word) return out.write(Style::unknown, " unreadable"), out.write("\n");
   out.write(" = ");
-  out.write_hex(*decoded.word, 2 * bytes_in(info.width));
+  decoded.whole() ? out.write_hex(*decoded.word, 2 * bytes_in(info.width)) : out.write("?");
+  if (decoded.whole() && detail::is_bare_number(info)) return out.write("\n");
   out.write(":");
   detail::FieldLines lines(out, options, out.size() - start);
   for (const FieldInfo& field : info.fields) {
-    if (has_value(field)) lines.add(field, field.value_in(*decoded.word), info.confidence);
+    const auto value = decoded[field];
+    if (value && has_value(field)) lines.add(field, *value, info.confidence);
   }
   out.write("\n");
 }
@@ -129,23 +139,24 @@ void write_field_texts(JsonWriter& json, std::string_view key, const RegisterInf
   });
 }
 
-inline void write_fields(JsonWriter& json, const RegisterInfo& info, std::uint32_t word) {
+inline void write_fields(JsonWriter& json, const DecodedRegister& decoded) {
+  const RegisterInfo& info = *decoded.info;
   json.plain_key("fields").object([&] {
     for (const FieldInfo& field : info.fields) {
       if (!has_value(field)) continue;
-      const std::uint32_t value = field.value_in(word);
       json.plain_key(field.name);
-      field.notation == Notation::flag ? json.value(value != 0) : json.value(value);
+      const auto value = decoded[field];
+      value&& field.notation == Notation::flag ? json.value(*value != 0) : json.value(value);
     }
   });
   write_field_texts(
       json, "labels", info,
-      [](const FieldInfo& field) {
-        return field.notation == Notation::labelled && has_value(field);
+      [&](const FieldInfo& field) {
+        return field.notation == Notation::labelled && has_value(field) && decoded[field];
       },
       [&](const FieldInfo& field) {
         std::string label;
-        append_value(label, field, field.value_in(word));
+        append_value(label, field, *decoded[field]);
         return label;
       });
   write_field_texts(
@@ -166,8 +177,8 @@ inline void write_registers(JsonWriter& json, const DecodedBlock& block) {
       each.info->is_array ? json.key(name_of(each)) : json.key(each.info->name);
       json.object([&] {
         json.plain_key("offset").value(each.offset);
-        json.plain_key("value").value(each.word);
-        if (each.word) detail::write_fields(json, *each.info, *each.word);
+        json.plain_key("value").value(each.whole() ? each.word : std::nullopt);
+        if (each.word) detail::write_fields(json, each);
       });
     }
   });

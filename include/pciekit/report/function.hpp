@@ -13,6 +13,7 @@
 #include <pciekit/pci/bar.hpp>
 #include <pciekit/pci/cached_config.hpp>
 #include <pciekit/pci/decode.hpp>
+#include <pciekit/pci/window.hpp>
 #include <pciekit/report/block.hpp>
 #include <pciekit/report/inventory.hpp>
 
@@ -23,6 +24,7 @@ struct Inspection {
   DecodedFunction decoded;
   std::vector<Unreadable> problems;  ///< If there are any, something could not be told.
   std::vector<Bar> bars{};
+  std::vector<BridgeWindow> windows{};
   std::optional<std::string> driver{};
   std::optional<unsigned> iommu_group{};
   std::optional<unsigned> numa_node{};
@@ -39,6 +41,7 @@ inline Inspection inspect(Function function, const Catalog& catalog) {
     found.summary.responding = false;
   } else if (!found.decoded.header.problem) {
     found.bars = bars_of(cached);
+    if (const auto bridge = cached.bridge()) found.windows = open_windows(*bridge);
   }
   found.driver = function.driver();
   found.iommu_group = function.iommu_group();
@@ -57,7 +60,7 @@ namespace detail {
 
 inline void write_surroundings(Output& out, const Inspection& found,
                                std::optional<Address> parent) {
-  out.write(parent ? "  below " + to_string(*parent) : "  on a root bus");
+  out.write(parent ? "  below " + to_string(*parent) : "  no parent");
   if (found.driver) {
     out.write(found.driver->empty() ? ", no driver" : ", driver " + printable(*found.driver));
   }
@@ -73,6 +76,15 @@ inline void write_surroundings(Output& out, const Inspection& found,
     if (bar.size) out.write(", " + size_text(*bar.size));
     out.write("\n");
   }
+  for (const BridgeWindow& window : found.windows) {
+    out.write("  ");
+    out.write(to_string(window.kind));
+    out.write(" window: ");
+    out.write_hex(window.first);
+    out.write(" to ");
+    out.write_hex(window.last);
+    out.write("\n");
+  }
 }
 
 /// `[170] acs: Access Control Services`, with no end of line.
@@ -80,7 +92,7 @@ inline void write_heading(Output& out, const DecodedBlock& block) {
   out.write("  [");
   out.write_hex(block.base, 3);
   out.write("] ");
-  if (block.info == nullptr) return out.write("not decoded");
+  if (block.info == nullptr) return out.write("no declaration");
   out.write(Style::heading, block.info->name);
   out.write(": ");
   out.write(block.info->title);
@@ -95,6 +107,18 @@ inline void write_bars(JsonWriter& json, const std::vector<Bar>& bars) {
         json.member("prefetchable", bar.prefetchable);
         json.member("address", hex(bar.address));  // Many readers keep only 53 bits of a number.
         json.member("size", bar.size);
+      });
+    }
+  });
+}
+
+inline void write_windows(JsonWriter& json, const std::vector<BridgeWindow>& windows) {
+  json.array("windows", [&] {
+    for (const BridgeWindow& window : windows) {
+      json.object([&] {
+        json.member("kind", to_string(window.kind));
+        json.member("first", hex(window.first));
+        json.member("last", hex(window.last));
       });
     }
   });
@@ -149,6 +173,7 @@ inline void write_function(JsonWriter& json, const Inspection& found, std::optio
     json.member("iommu_group", found.iommu_group);
     json.member("numa_node", found.numa_node);
     detail::write_bars(json, found.bars);
+    detail::write_windows(json, found.windows);
     write_registers(json.key("header"), found.decoded.header);
     json.array("capabilities", [&] {
       for (const auto& each : found.decoded.capabilities) detail::write_capability(json, each);
