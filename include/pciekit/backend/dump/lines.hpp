@@ -116,6 +116,9 @@ inline std::string_view take_clean_line(std::string_view& rest, std::string& scr
     make_plain(line, scratch);
     line = scratch;
   }
+  // A code fence must not pass for the blank line with which lspci ends a function.
+  if (line.ends_with("```") && line.find_first_not_of("`> \t") == std::string_view::npos)
+    return "```";
   const auto padding = [](char letter) {
     return letter == ' ' || letter == '\t' || letter == '`' || letter == '\f' || letter == '\x1a';
   };

@@ -1,12 +1,12 @@
-// Reads a dump as it streams past, keeping only what it says.
+saw_config_ || has_rows_ || from_snapshot_// Reads a dump as it streams past, keeping only what it says.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <pciekit/backend/decoded/decoder.hpp>
 #include <pciekit/backend/dump/contents.hpp>
 #include <pciekit/backend/dump/lines.hpp>
 #include <pciekit/backend/dump/snapshot_format.hpp>
@@ -34,13 +34,12 @@ class DumpReader {
 
   DumpContents finish() && {
     end_attribute();
-    end_function();
+    end_function(false);
     if (inside_snapshot_) {
       throw InputError(name_, line_, "the snapshot is cut short: it has no '#pciekit end' line");
     }
-    const auto has_bytes = [](const auto& entry) { return !entry.second.bytes.empty(); };
-    if (saw_snapshot_ ||
-        std::any_of(contents_.functions.begin(), contents_.functions.end(), has_bytes)) {
+    if (saw_config_ || decoder_.saw_config()) {
+      decoder_.finish(contents_);
       return std::move(contents_);
     }
     throw InputError(printable(name_) + ": " +
@@ -111,15 +110,22 @@ class DumpReader {
     details_.clear();
     other_text_ = 0;
     has_rows_ = false;
+    from_snapshot_ = inside_snapshot_;
     saw_title_ = true;
   }
 
-  void end_function() {
+  void end_function(bool followed = true) {
     if (function_ == nullptr) return;
     function_->bytes.assign(image_);
-    // Prose can start with an address too.
-    if (!inside_snapshot_ && function_->bytes.empty() && function_->attributes.size() == 0) {
-      contents_.functions.erase(function_->bytes.address());
+    saw_config_ = saw_config_ || has_rows_;
+    try {
+      // Prose can start with an address too.
+      if (!from_snapshot_ && !decoder_.add(*function_, title_, details_, followed) &&
+          function_->bytes.empty()) {
+        contents_.functions.erase(function_->bytes.address());
+      }
+    } catch (const BadLine& fault) {
+      throw InputError(name_, title_line_, fault.what());
     }
     function_ = nullptr;
   }
@@ -143,7 +149,7 @@ class DumpReader {
     } else if (skip(snapshot::start)) {
       snapshot::require_readable(line);
       end_function();
-      inside_snapshot_ = saw_snapshot_ = true;
+      inside_snapshot_ = saw_config_ = true;
     } else if (line == snapshot::end) {
       end_function();
       inside_snapshot_ = false;
@@ -152,6 +158,7 @@ class DumpReader {
 
   DumpFunction& current_function() {
     if (function_ == nullptr) throw BadLine("the line belongs to no function");
+    from_snapshot_ = true;
     return *function_;
   }
 
@@ -186,9 +193,10 @@ class DumpReader {
   std::size_t other_text_ = 0;
   std::string scratch_;
   bool saw_title_ = false;
-  bool saw_snapshot_ = false;
+  bool saw_config_ = false;
   bool inside_snapshot_ = false;
   OpenAttribute attribute_;
+  decoded::Decoder decoder_;
 
   // The function whose title came last.
   DumpFunction* function_ = nullptr;
@@ -197,6 +205,7 @@ class DumpReader {
   std::string details_;  ///< Its lines that are not rows.
   RowImage image_;
   bool has_rows_ = false;
+  bool from_snapshot_ = false;  ///< Even if it was copied out of one.
 };
 
 }  // namespace pciekit::detail

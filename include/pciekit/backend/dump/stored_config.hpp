@@ -1,4 +1,4 @@
-// Config space held in memory, which knows the bytes that it lacks.
+[&](const LooseByte& byte) { return add(byte); }// Config space held in memory, which knows the bytes that it lacks.
 #pragma once
 
 #include <algorithm>
@@ -94,7 +94,8 @@ class StoredConfig final : public Space {
   /// Adds to what is known of the byte. False, and no change, if that contradicts it.
   [[nodiscard]] bool add(LooseByte byte) {
     byte.value &= byte.known;
-    const auto place = first_from(loose_, byte.offset);
+    const bool last = loose_.empty() || loose_.back().offset < byte.offset;
+    const auto place = last ? loose_.end() : first_from(loose_, byte.offset);
     if (place == loose_.end() || place->offset != byte.offset) {
       loose_.insert(place, byte);
       return true;
@@ -103,6 +104,14 @@ class StoredConfig final : public Space {
     place->value |= byte.value;
     place->known |= byte.known;
     return true;
+  }
+
+  /// As `add`, for each loose byte of `other`.
+  [[nodiscard]] bool add_loose_bytes(const StoredConfig& other) {
+    loose_.reserve(other.loose_.size());
+    return std::all_of(other.loose_.begin(), other.loose_.end(), [&](const LooseByte& byte) {
+      return has_row(byte.offset / row_size) || add(byte);
+    });
   }
 
   /// Sets those of the bytes that it has to zero.
@@ -114,7 +123,8 @@ class StoredConfig final : public Space {
     }
   }
 
-  [[nodiscard]] bool empty() const { return loose_.empty() && present_.size() == 0; }
+  [[nodiscard]] bool empty() const { return loose_.empty() && !has_rows(); }
+  [[nodiscard]] bool has_rows() const { return present_.size() != 0; }
   [[nodiscard]] bool has_row(std::size_t index) const { return present_.contains(index); }
   [[nodiscard]] const Row& row(std::size_t index) const {
     static constexpr Row zeros{};
