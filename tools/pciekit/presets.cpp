@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <pciekit/sim/nvidia/presets.hpp>
 #include <pciekit/sim/presets.hpp>
 
 #include "source.hpp"
@@ -16,6 +17,7 @@ std::vector<sim::presets::Preset> all_presets() {
   std::vector<sim::presets::Preset> all;
   const auto add = [&](const auto& family) { all.insert(all.end(), family.begin(), family.end()); };
   add(sim::presets::fabrics);
+  add(sim::presets::gpus);
   return all;
 }
 

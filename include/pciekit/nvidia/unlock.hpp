@@ -1,0 +1,215 @@
+// Selecting the full issue rate on a GA102, GA103, GA104 or GA106 whose privilege mask allows it.
+//
+// pciekit alone does not unlock a stock card: its mask is closed to the host, the result is
+// `locked`, and the card is left as it was. This has run only on the simulator.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <pciekit/nvidia/reset.hpp>
+#include <pciekit/nvidia/unlock_plan.hpp>
+#include <pciekit/ops/saved_state.hpp>
+
+namespace pciekit::nvidia {
+
+namespace detail {
+
+/// The writes to one held card whose mask is open, and the way back from them.
+class RateChange {
+ public:
+  RateChange(const Hold& hold, const Gpu& gpu, Clock& clock, const Catalog& catalog,
+             const ResetOptions& options)
+      : hold_(&hold),
+        bar0_(gpu.require<Ga10x>()),
+        clock_(&clock),
+        catalog_(&catalog),
+        options_(&options),
+        config_(SavedState::capture(hold.function(), catalog)),
+        selection_(selection()),
+        rates_(rates()) {}
+
+  /// Concludes the result, and on failure puts back what it can.
+  void carry_out(UnlockResult& result) {
+    try {
+      stop_dma();
+      select({full_rate_0, full_rate_1});
+      reset();
+      result.after = rates();
+      if (!at_full_rate(*result.after)) {
+        throw Error("it took the selection, but after the reset its readout is " +
+                    hex(result.after->raw, 8) + " and not full rate");
+      }
+      result.outcome = Outcome::unlocked;
+      result.left = Left::changed;
+    } catch (const std::exception& error) {
+      conclude(result, Outcome::failed, cause_of(error, result.address));
+      recover(result);
+    }
+  }
+
+ private:
+  using Selection = std::pair<Value<SpeedSelect0>, Value<SpeedSelect1>>;
+
+  static std::string text(Selection selection) {
+    return hex(selection.first.raw, 8) + ' ' + hex(selection.second.raw, 8);
+  }
+
+  [[nodiscard]] Value<SpeedReadout> rates() const { return bar0_.read<SpeedReadout>(); }
+  [[nodiscard]] Selection selection() const {
+    return {bar0_.read<SpeedSelect0>(), bar0_.read<SpeedSelect1>()};
+  }
+
+  /// Firmware may have left it on. It stays off after a success: a driver turns it on when ready.
+  void stop_dma() const {
+    const Function function = hold_->function();
+    const Change change =
+        register_change(function, function.header().at<Command>(), Command::bus_master(false));
+    if (pciekit::detail::changes_anything(change)) pciekit::detail::make(function, change);
+  }
+
+  void select(Selection wanted) const {
+    bar0_.write(wanted.first);
+    bar0_.write(wanted.second);
+    const Selection found = selection();
+    if (found.first != wanted.first ||
+        found.second[SpeedSelect1::imla4] != wanted.second[SpeedSelect1::imla4]) {
+      throw Error("the speed selection did not take: wanted " + text(wanted) + ", found " +
+                  text(found));
+    }
+  }
+
+  void reset() const { reset_gpu(*hold_, *clock_, *catalog_, *options_); }
+
+  /// Config space comes first, because a failed reset may have left BAR 0 without an address.
+  void put_back() const {
+    config_.restore(hold_->function(), *clock_);
+    if (selection() != selection_) select(selection_);
+    if (rates() != rates_) {
+      reset();
+    } else {
+      wait_until_booted(hold_->function(), *clock_);
+    }
+  }
+
+  [[nodiscard]] bool config_as_found() const {
+    return std::ranges::none_of(config_.registers(), [&](const Change& saved) {
+      return pciekit::detail::changes_anything(pciekit::detail::as_found(hold_->function(), saved));
+    });
+  }
+
+  /// The state that it reports is read afresh, whether or not putting back seemed to work.
+  void recover(UnlockResult& result) const {
+    try {
+      put_back();
+    } catch (const std::exception& error) {
+      result.reason += "; putting it back: " + cause_of(error, result.address);
+    }
+    result.after.reset();
+    try {
+      const Selection now = selection();
+      result.after = rates();
+      const bool same =
+          now == selection_ && result.after == rates_ && booted(bar0_) && config_as_found();
+      result.left = same ? Left::as_found : Left::changed;
+      if (!same)
+        result.reason += "; its selection is " + text(now) + ", and was " + text(selection_);
+    } catch (const Error&) {
+      result.left = Left::unknown;
+    }
+  }
+
+  const Hold* hold_;
+  Bar0<Ga10x> bar0_;
+  Clock* clock_;
+  const Catalog* catalog_;
+  const ResetOptions* options_;
+  SavedState config_;
+  Selection selection_;
+  Value<SpeedReadout> rates_;
+};
+
+/// All that holding and resetting a card change around it.
+inline auto surroundings(Function function) {
+  return std::pair(function.header().get(Command::memory_space),
+                   std::array{setting_of(function, attribute::driver_override),
+                              setting_of(function, attribute::power_control),
+                              setting_of(function, attribute::reset_method)});
+}
+
+inline bool unlock_held(UnlockResult& result, const Hold& hold, Clock& clock,
+                        const Catalog& catalog, const UnlockOptions& options) {
+  const Gpu gpu(hold.function());
+  if (!gpu_is_eligible(result, hold.machine(), gpu, options)) return false;
+  if (options.before_mask_check) {
+    result.left = Left::unknown;
+    try {
+      options.before_mask_check(gpu, hold);
+    } catch (const std::exception& error) {
+      return conclude(result, Outcome::failed, cause_of(error, result.address));
+    }
+    result.left = Left::as_found;
+    if (!speed_select_open(gpu.require<Ga10x>())) return conclude_locked(result);
+  }
+  RateChange(hold, gpu, clock, catalog, options.reset).carry_out(result);
+  return true;
+}
+
+}  // namespace detail
+
+/// Unlocks one card if `plan_unlock` finds it ready, with drivers kept off meanwhile: selects the
+/// full rate, resets the card, and judges by the effective readout alone. On failure it puts the
+/// old values back. It never writes the mask or a fuse, and reports errors in its result.
+inline UnlockResult unlock(Machine& machine, AnyAddress address, Clock& clock,
+                           const Catalog& catalog, const UnlockOptions& options = {}) {
+  UnlockResult result = plan_unlock(machine, address, options);
+  if (result.outcome != Outcome::ready) return result;
+  result.reason.clear();
+
+  std::optional<decltype(detail::surroundings(machine.at(address)))> found;
+  std::optional<Hold> hold;
+  detail::passes(result, [&] {
+    found = detail::surroundings(machine.at(address));
+    result.left = Left::as_found;
+    hold.emplace(machine, address, options.reset.state_folder);
+    return detail::unlock_held(result, *hold, clock, catalog, options);
+  });
+
+  try {
+    if (hold) hold->release();
+    if (result.left == Left::as_found && detail::surroundings(machine.at(address)) != found) {
+      result.left = Left::changed;
+    }
+  } catch (const std::exception& error) {
+    if (result.left != Left::changed) result.left = Left::unknown;
+    detail::conclude(result, Outcome::failed,
+                     result.reason + (result.reason.empty() ? "" : "; ") +
+                         "releasing it: " + cause_of(error, result.address));
+  }
+  return result;
+}
+
+/// Unlocks the cards side by side, so that their waits overlap and one that hangs spares the
+/// others. The results are in the order given, less any repeats.
+inline std::vector<UnlockResult> unlock_all(Machine& machine, std::span<const Function> cards,
+                                            Clock& clock, const Catalog& catalog,
+                                            const UnlockOptions& options = {}) {
+  std::vector<UnlockResult> results;
+  for (const Function& card : cards) {
+    if (std::ranges::count(results, card.address(), &UnlockResult::address) == 0) {
+      results.push_back({card.address()});
+    }
+  }
+  clock.concurrently(results.size(), [&](std::size_t index) {
+    results[index] = unlock(machine, results[index].address, clock, catalog, options);
+  });
+  return results;
+}
+
+}  // namespace pciekit::nvidia

@@ -1,0 +1,180 @@
+// Deciding whether a card can be given the full issue rate. It only reads.
+//
+// pciekit alone does not unlock a stock card: its privilege mask is closed to the host, and the
+// result is `locked`. This has run only on the simulator.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <pciekit/nvidia/gpu.hpp>
+#include <pciekit/nvidia/hold.hpp>
+#include <pciekit/nvidia/state.hpp>
+#include <pciekit/ops/reset_plan.hpp>
+
+namespace pciekit::nvidia {
+
+inline constexpr Value<SpeedSelect0> full_rate_0{0x88888888};
+inline constexpr Value<SpeedSelect1> full_rate_1{0x8};
+
+constexpr bool unlockable(Chip chip) {
+  return chip == Chip::ga102 || chip == Chip::ga103 || chip == Chip::ga104 || chip == Chip::ga106;
+}
+
+enum class Outcome : std::uint8_t {
+  ready,  ///< Of a plan alone: `unlock` would go on.
+  unlocked,
+  already_unlocked,
+  locked,
+  other_chip,
+  skipped,  ///< The right chip in the wrong state.
+  failed,
+};
+constexpr std::string_view to_string(Outcome outcome) {
+  return label(outcome, {"ready", "unlocked", "already at full rate", "locked by privilege mask",
+                         "not a chip to unlock", "skipped", "failed"});
+}
+
+/// How the card was left. Each but `unknown` was read from it, or follows from writing nothing.
+enum class Left : std::uint8_t { untouched, as_found, changed, unknown };
+constexpr std::string_view to_string(Left left) {
+  return label(left, {"untouched", "as it was found", "changed", "in an unknown state"});
+}
+
+struct UnlockResult {
+  Address address;
+  Outcome outcome = Outcome::ready;
+  std::string reason{};
+  Left left = Left::untouched;
+  std::optional<Chip> chip{};
+  /// The effective readout, where it could be read.
+  std::optional<Value<SpeedReadout>> before{};
+  std::optional<Value<SpeedReadout>> after{};
+
+  [[nodiscard]] bool succeeded() const {
+    return outcome == Outcome::unlocked || outcome == Outcome::already_unlocked;
+  }
+};
+
+struct UnlockOptions {
+  /// Runs before the mask is checked, on a card that passed every other check and is held. Cards
+  /// may call it from several threads at once. If it throws, the card has failed. What it changes
+  /// is its own to put back.
+  std::function<void(const Gpu&, const Hold&)> before_mask_check = nullptr;
+  /// Goes on with the card that shows the boot console, which is dark until a driver binds.
+  bool reset_boot_display = false;
+  /// Its `state_folder` also takes the journal of the `Hold`.
+  ResetOptions reset{};
+};
+
+namespace detail {
+
+inline bool conclude(UnlockResult& result, Outcome outcome, std::string reason = "") {
+  result.outcome = outcome;
+  result.reason = std::move(reason);
+  return false;
+}
+
+inline bool refuse_chip(UnlockResult& result, const std::string& name) {
+  return conclude(result, Outcome::other_chip,
+                  "it is " + name + ", and only GA102, GA103, GA104 and GA106 can be unlocked");
+}
+
+inline bool conclude_locked(UnlockResult& result) {
+  return conclude(result, Outcome::locked,
+                  "the host may not write its speed selection, as on every stock card");
+}
+
+// Each step returns whether to go on, and otherwise has concluded the result or thrown `Refused`.
+
+/// What the OS and config space tell. A card that is not ours, or asleep, sees no access.
+inline bool function_is_eligible(UnlockResult& result, Function function) {
+  const ChipInfo* guess = find_chip(function.identity());
+  if (guess == nullptr) return refuse_chip(result, to_string(function.identity()));
+  result.chip = guess->chip;
+  if (!unlockable(guess->chip)) return refuse_chip(result, to_string(guess->chip));
+  Hold::require_unbound(function);
+  if (const auto state = sleep_state(function)) {
+    throw Refused("it is powered down (" + printable(*state) +
+                  "). Write 'on' to its power/control");
+  }
+  if (const auto power = function.find<PowerManagement>()) {
+    const PowerState state = power->get(PowerManagementControl::power_state);
+    if (state != PowerState::d0) {
+      throw Refused("it is powered down (" + std::string(to_string(state)) + ')');
+    }
+  }
+  Hold::require_possible(function);
+  return true;
+}
+
+/// A framebuffer left by firmware belongs to no PCI driver, so only `boot_vga` gives it away.
+inline void require_no_boot_console(Function function) {
+  if (function.identity().device_class() != vga_class) return;
+  const auto boot_vga = function.attribute(attribute::boot_vga);
+  if (boot_vga == "0") return;
+  throw Refused(std::string(boot_vga ? "it is" : "this source cannot tell whether it is") +
+                " the boot display, which a reset leaves dark until a driver binds. Use --force "
+                "to accept that");
+}
+
+/// What BAR 0 tells, and whether the card may be reset.
+inline bool gpu_is_eligible(UnlockResult& result, Machine& machine, const Gpu& gpu,
+                            const UnlockOptions& options) {
+  result.chip = gpu.chip();
+  if (!unlockable(gpu.chip())) return refuse_chip(result, to_string(gpu.chip()));
+  const auto bar0 = gpu.require<Ga10x>();
+  if (bar0.get(Boot1::virtualization) != Virtualization::physical) {
+    throw Refused("it is a virtual GPU");
+  }
+  if (!booted(bar0)) throw Refused("its firmware has not booted");
+  result.after = result.before = bar0.read<SpeedReadout>();
+  if (at_full_rate(*result.before)) return conclude(result, Outcome::already_unlocked);
+  if (initialized_by_driver(bar0)) {
+    throw Refused("a driver has initialised it since its last reset. Run this before one loads");
+  }
+  if (!options.before_mask_check && !speed_select_open(bar0)) return conclude_locked(result);
+  if (!options.reset_boot_display) require_no_boot_console(gpu.function());
+  plan_reset(machine, result.address, options.reset);
+  return true;
+}
+
+/// Runs a step that has changed nothing yet. A refusal skips the card, and any other error fails
+/// it.
+bool passes(UnlockResult& result, const auto& step) {
+  try {
+    return step();
+  } catch (const Refused& refusal) {
+    return conclude(result, Outcome::skipped, cause_of(refusal, result.address));
+  } catch (const std::exception& error) {
+    return conclude(result, Outcome::failed, cause_of(error, result.address));
+  }
+}
+
+}  // namespace detail
+
+/// What `unlock` would conclude without writing, or else `Outcome::ready`. It throws nothing.
+inline UnlockResult plan_unlock(Machine& machine, AnyAddress address,
+                                const UnlockOptions& options = {}) {
+  UnlockResult result{address};
+  detail::passes(result, [&] {
+    const Function function = machine.at(address);
+    if (!detail::function_is_eligible(result, function)) return false;
+    if (Hold::unfinished(machine, address, options.reset.state_folder)) {
+      result.reason = "an earlier run was interrupted, or is still going";
+      return true;
+    }
+    if (!function.header().get(Command::memory_space)) {
+      result.reason = "its mask can be read only once memory decoding is turned on";
+      return true;
+    }
+    return detail::gpu_is_eligible(result, machine, Gpu(function), options);
+  });
+  return result;
+}
+
+}  // namespace pciekit::nvidia
