@@ -20,7 +20,8 @@ namespace {
 std::size_t unlock_cards(Machine& machine, const std::vector<Function>& cards, Clock& clock,
                          const nvidia::UnlockOptions& options = {}) {
   std::size_t at_full_rate = 0;
-  for (const auto& result : nvidia::unlock_all(machine, cards, clock, standard_catalog(), options)) {
+  for (const auto& result :
+       nvidia::unlock_all(machine, cards, clock, standard_catalog(), options)) {
     std::string line = to_string(result.address) + ": " + std::string(to_string(result.outcome));
     if (result.succeeded()) {
       ++at_full_rate;

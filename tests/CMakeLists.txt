@@ -23,7 +23,7 @@ endfunction()
 
 # All the doctest cases are one program.
 pciekit_glob(sources RECURSE *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(compile_fail|fuzz|guest|install|support)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(codegen|compile_fail|fuzz|guest|install|support)/")
 if(PCIEKIT_UNITY)
   add_custom_command(OUTPUT all.cpp
                      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/amalgamate all.cpp ${sources}
@@ -49,6 +49,8 @@ foreach(file IN LISTS files)
   pciekit_test(${file} tests/compile_fail/run tests/${file} ${CMAKE_CXX_COMPILER} -std=c++20
                -Iinclude -Itests)
 endforeach()
+
+pciekit_test(codegen tests/codegen/run ${CMAKE_CXX_COMPILER})
 
 option(PCIEKIT_GUEST_TESTS "Test on real kernels in QEMU (needs Debian 12 on x86-64)" OFF)
 if(PCIEKIT_GUEST_TESTS)
