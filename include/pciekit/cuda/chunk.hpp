@@ -1,0 +1,96 @@
+// Compressed data as a caller has it, and as the engine needs it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <pciekit/core/error.hpp>
+#include <pciekit/cuda/engine.hpp>
+
+namespace pciekit::cuda {
+
+using Bytes = std::span<const std::byte>;
+
+enum class Format : std::uint8_t {
+  deflate,       ///< RFC 1951. Needs `Chunk::size`.
+  zlib,          ///< RFC 1950. Needs `Chunk::size`.
+  gzip,          ///< RFC 1952: any number of members, BGZF included.
+  gzip_member,   ///< Exactly one member, which spares the search for a second.
+  snappy,        ///< A raw block with its leading length, as `snappy::Compress` writes it.
+  snappy_frame,  ///< The framing format of `.sz` files.
+  lz4,           ///< A raw block, as `LZ4_compress_default` writes it.
+  lz4_frame,     ///< Any number of frames, as in `.lz4` files.
+};
+
+/// One compressed stream in host memory.
+struct Chunk {
+  Format format;
+  Bytes data;
+  /// The decompressed size. Where the stream states one too, they must agree.
+  std::optional<std::size_t> size = std::nullopt;
+};
+
+/// The engine does not bound its output, so corrupt input can overwrite any memory of the GPU's.
+enum class Trust {
+  /// The chunks and their sizes are as an encoder made them. Checksums go unread.
+  trusted,
+  /// Each chunk is decoded on the CPU, and its checksums verified, before the engine sees it.
+  untrusted,
+};
+
+enum class Fault {
+  corrupt,
+  size_needed,
+  oversized,
+  unsupported_algorithm,  ///< This engine lacks it.
+  unsupported_format,     ///< The frame uses a feature that the engine lacks.
+  codecs_needed,
+  rejected,    ///< The driver refused it.
+  wrong_size,  ///< The engine produced another size than planned.
+};
+
+/// Names the chunk at fault, counting from 0.
+class ChunkError : public InputError {
+ public:
+  ChunkError(std::size_t chunk, Fault fault, const std::string& cause)
+      : InputError("chunk " + std::to_string(chunk) + ": " + cause), chunk_(chunk), fault_(fault) {}
+  [[nodiscard]] std::size_t chunk() const { return chunk_; }
+  [[nodiscard]] Fault fault() const { return fault_; }
+
+ private:
+  std::size_t chunk_;
+  Fault fault_;
+};
+
+enum class Checksum : std::uint8_t { none, crc32, adler32, masked_crc32c };
+
+/// One operation of the engine: a bare stream, with its frame taken off.
+struct Block {
+  Bytes payload;
+  std::size_t size = 0;  ///< Decompressed.
+  std::uint32_t checksum = 0;
+  Checksum checksum_kind = Checksum::none;
+  Algorithm algorithm = Algorithm::stored;
+  /// Snappy: the bytes of the length that precedes `payload`, which libsnappy wants back.
+  std::uint8_t prefix = 0;
+  /// LZ4: it may refer to the output of the blocks before it.
+  bool linked = false;
+};
+
+/// The CPU's decoders, as the planner needs them. `Codecs` in codecs.hpp provides them.
+class Software {
+ public:
+  virtual ~Software() = default;
+
+  /// The length of the Deflate stream that starts `data`, found by decoding it. Throws
+  /// `ChunkError`.
+  virtual std::size_t deflate_length(std::size_t index, Bytes data) = 0;
+
+  /// Throws `ChunkError` unless `blocks` decode to their sizes and match `chunk`'s checksums.
+  virtual void validate(std::size_t index, const Chunk& chunk, std::span<const Block> blocks) = 0;
+};
+
+}  // namespace pciekit::cuda
