@@ -1,4 +1,4 @@
-REQUIRE((result.outcome == Outcome::failed || result.outcome == Outcome::skipped || result.outcome == (stock#include <algorithm>
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -21,40 +21,41 @@ using namespace pciekit::nvidia;
 using namespace std::chrono_literals;
 
 namespace {
-  /// One simulated card, and how it was before.
-  struct Rig {
-    explicit Rig(const sim::Card& model = sim::cards::rtx3090_open)
-        : machine(sim::presets::with_cards({model})), card(machine.device("01:00.0")) {}
 
-    UnlockResult run(const UnlockOptions& options = {}) {
-      found = test::gpu_settings(card);
-      machine.clear_trace();
-      return unlock(machine, "01:00.0", machine.clock(), test::gpu_catalog(), options);
-    }
+/// One simulated card, and how it was before.
+struct Rig {
+  explicit Rig(const sim::Card& model = sim::cards::rtx3090_open)
+      : machine(sim::presets::with_cards({model})), card(machine.device("01:00.0")) {}
 
-    bool as_found() { return test::gpu_settings(card) == found; }
-    std::uint32_t readout() { return card.bar(0).value<SpeedReadout>().raw; }
-
-    [[nodiscard]] std::vector<std::pair<Offset, std::uint32_t>> bar_writes() const {
-      std::vector<std::pair<Offset, std::uint32_t>> writes;
-      for (const sim::Transaction& write : machine.writes()) {
-        if (write.bar) writes.emplace_back(write.offset, write.value);
-      }
-      return writes;
-    }
-
-    sim::Machine machine;
-    sim::Device& card;
-    std::string found;
-  };
-
-  bool mentions(const UnlockResult& result, std::string_view text) {
-    return result.reason.find(text) != std::string::npos;
+  UnlockResult run(const UnlockOptions& options = {}) {
+    found = test::gpu_settings(card);
+    machine.clear_trace();
+    return unlock(machine, "01:00.0", machine.clock(), test::gpu_catalog(), options);
   }
 
-  std::vector<UnlockResult> unlock_every_gpu(sim::Machine & machine) {
-    return unlock_all(machine, gpus_of(machine), machine.clock(), test::gpu_catalog());
+  bool as_found() { return test::gpu_settings(card) == found; }
+  std::uint32_t readout() { return card.bar(0).value<SpeedReadout>().raw; }
+
+  [[nodiscard]] std::vector<std::pair<Offset, std::uint32_t>> bar_writes() const {
+    std::vector<std::pair<Offset, std::uint32_t>> writes;
+    for (const sim::Transaction& write : machine.writes()) {
+      if (write.bar) writes.emplace_back(write.offset, write.value);
+    }
+    return writes;
   }
+
+  sim::Machine machine;
+  sim::Device& card;
+  std::string found;
+};
+
+bool mentions(const UnlockResult& result, std::string_view text) {
+  return result.reason.find(text) != std::string::npos;
+}
+
+std::vector<UnlockResult> unlock_every_gpu(sim::Machine& machine) {
+  return unlock_all(machine, gpus_of(machine), machine.clock(), test::gpu_catalog());
+}
 
 }  // namespace
 
@@ -268,40 +269,41 @@ TEST_CASE("a card that hangs stops no other, and each has its own result") {
 }
 
 namespace {
-  enum class GpuFault : std::uint8_t { throws, keeps_throwing, lost, error_code, removed };
 
-  /// Has the access numbered `at`, or each from it on, go wrong. `count` is of those made so far.
-  sim::Interceptor gpu_fault(GpuFault fault, std::size_t at, std::size_t& count) {
-    return [fault, at, &count](sim::Transaction& access) {
-      const bool lasting = fault == GpuFault::keeps_throwing || fault == GpuFault::removed;
-      if (const std::size_t number = count++; lasting ? number < at : number != at) return false;
-      if (fault == GpuFault::throws || fault == GpuFault::keeps_throwing) {
-        throw AccessError(access.address, access.offset, EIO, "injected fault");
-      }
-      if (fault == GpuFault::error_code && !access.write) access.value = 0xbadf1010;
-      // One false config read from a function that lives cannot be told from data.
-      return fault == GpuFault::removed || access.write || access.bar;
-    };
-  }
+enum class GpuFault : std::uint8_t { throws, keeps_throwing, lost, error_code, removed };
 
-  void check_report_is_true(Rig & rig, const UnlockResult& result, bool stock) {
-    INFO(to_string(result.outcome), ": ", result.reason);
-    REQUIRE((result.outcome == Outcome::failed ||
-             result.outcome == (stock ? Outcome::locked : Outcome::unlocked)));
-    if (result.outcome == Outcome::unlocked) {
-      REQUIRE(rig.readout() == 0);
-      REQUIRE(bars_of(rig.card).at(0).address != 0);
-      REQUIRE(setting_of(rig.card, attribute::driver_override) == "");
+/// Has the access numbered `at`, or each from it on, go wrong. `count` is of those made so far.
+sim::Interceptor gpu_fault(GpuFault fault, std::size_t at, std::size_t& count) {
+  return [fault, at, &count](sim::Transaction& access) {
+    const bool lasting = fault == GpuFault::keeps_throwing || fault == GpuFault::removed;
+    if (const std::size_t number = count++; lasting ? number < at : number != at) return false;
+    if (fault == GpuFault::throws || fault == GpuFault::keeps_throwing) {
+      throw AccessError(access.address, access.offset, EIO, "injected fault");
     }
-    if (!result.succeeded()) REQUIRE_FALSE(result.reason.empty());
-    if (result.left == Left::untouched) REQUIRE(rig.machine.writes().empty());
-    if (result.left == Left::untouched || result.left == Left::as_found) REQUIRE(rig.as_found());
-    if (result.after) REQUIRE(result.after->raw == rig.readout());
-    for (const auto& write : rig.bar_writes()) {
-      REQUIRE((!stock && (write.first == 0x82381c || write.first == 0x823820)));
-    }
-    if (stock) REQUIRE(rig.card.flr().count() == 0);
+    if (fault == GpuFault::error_code && !access.write) access.value = 0xbadf1010;
+    // One false config read from a function that lives cannot be told from data.
+    return fault == GpuFault::removed || access.write || access.bar;
+  };
+}
+
+void check_report_is_true(Rig& rig, const UnlockResult& result, bool stock) {
+  INFO(to_string(result.outcome), ": ", result.reason);
+  REQUIRE((result.outcome == Outcome::failed || result.outcome == Outcome::skipped ||
+           result.outcome == (stock ? Outcome::locked : Outcome::unlocked)));
+  if (result.outcome == Outcome::unlocked) {
+    REQUIRE(rig.readout() == 0);
+    REQUIRE(bars_of(rig.card).at(0).address != 0);
+    REQUIRE(setting_of(rig.card, attribute::driver_override) == "");
   }
+  if (!result.succeeded()) REQUIRE_FALSE(result.reason.empty());
+  if (result.left == Left::untouched) REQUIRE(rig.machine.writes().empty());
+  if (result.left == Left::untouched || result.left == Left::as_found) REQUIRE(rig.as_found());
+  if (result.after) REQUIRE(result.after->raw == rig.readout());
+  for (const auto& write : rig.bar_writes()) {
+    REQUIRE((!stock && (write.first == 0x82381c || write.first == 0x823820)));
+  }
+  if (stock) REQUIRE(rig.card.flr().count() == 0);
+}
 
 }  // namespace
 

@@ -80,11 +80,10 @@ template <class R>
 struct Bar0Block {
   template <class R>
   static void check(std::uint32_t word) {
-    if constexpr (!requires { requires R::may_be_error_code; }) {
-      if (is_error_code(word)) throw_error_read<R>(word);
-    }
-    if constexpr (!requires { requires R::may_be_all_ones; }) {
-      if (word == no_answer) throw_error_read<R>(word);
+    constexpr bool codes_are_data = requires { requires R::may_be_error_code; };
+    constexpr bool ones_are_data = requires { requires R::may_be_all_ones; };
+    if ((!codes_are_data && is_error_code(word)) || (!ones_are_data && word == no_answer)) {
+      throw_error_read<R>(word);
     }
   }
 };
