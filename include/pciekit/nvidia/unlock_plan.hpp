@@ -63,7 +63,7 @@ struct UnlockResult {
 struct UnlockOptions {
   /// Runs before the mask is checked, on a card that passed every other check and is held. Cards
   /// may call it from several threads at once. If it throws, the card has failed. What it changes
-  /// is its own to put back.
+  /// is its own to put back, and `left` does not cover it.
   std::function<void(const Gpu&, const Hold&)> before_mask_check = nullptr;
   /// Goes on with the card that shows the boot console, which is dark until a driver binds.
   bool reset_boot_display = false;

@@ -30,6 +30,7 @@ struct GpuItem {
   Json value;
   std::string text;
   Confidence confidence;
+  std::string_view label = "";  ///< For text, where the key will not do.
 };
 
 inline std::vector<GpuItem> rate_items(Value<nvidia::SpeedReadout> readout) {
@@ -63,6 +64,10 @@ inline std::vector<GpuItem> gpu_items(const nvidia::GpuInfo& info) {
   flag("firmware_booted", info.booted, "yes", "no");
   flag("initialized_by_driver", info.initialized_by_driver, "yes", "no");
   number("memory_mib", info.memory_mebibytes);
+  if (info.memory_mebibytes) {
+    items.back().label = "memory";
+    items.back().text += " MiB";
+  }
   flag("ecc", info.ecc, "on", "off");
   word("confidential_computing", info.confidential_mode);
   number("peer_clique", info.peer_clique);
@@ -110,7 +115,7 @@ inline void write_text(Output& out, const nvidia::GpuInfo& info, std::string_vie
   Table table;
   const auto add = [&](const std::vector<detail::GpuItem>& items, const char* prefix) {
     for (const detail::GpuItem& item : items) {
-      std::string label = prefix + std::string(item.key);
+      std::string label = prefix + std::string(item.label.empty() ? item.key : item.label);
       std::ranges::replace(label, '_', ' ');
       table.add({label, item.text, {to_string(item.confidence), Style::dim}});
     }
