@@ -2,6 +2,7 @@
 #include "source.hpp"
 
 #include <pciekit/backend/dump.hpp>
+#include <pciekit/backend/kmod.hpp>
 #include <pciekit/backend/sysfs.hpp>
 
 namespace pciekit::tool {
@@ -10,11 +11,15 @@ std::unique_ptr<Machine> open_file(const std::string& path) {
   return std::make_unique<DumpMachine>(DumpMachine::from_file(path));
 }
 
-std::vector<std::string> backend_names() { return {"sysfs"}; }
+std::vector<std::string> backend_names() { return {"sysfs", "kmod"}; }
 
 std::unique_ptr<Machine> open_live(const Options& options, bool writable) {
   const std::string root = options.sysfs.value_or("/sys");
   const Mode mode = writable ? Mode::read_write : Mode::read_only;
+  if (options.backend == "kmod") {
+    if (options.sysfs) throw UsageError("--backend kmod reaches this machine alone: drop --sysfs");
+    return std::make_unique<KmodMachine>(mode);
+  }
   return std::make_unique<SysfsMachine>(root, mode);
 }
 

@@ -15,7 +15,8 @@
 
 namespace pciekit {
 
-inline constexpr std::string_view default_state_folder = "/var/lib/pciekit";
+/// Where the command keeps its journals. A journal holds for one boot, as does this folder.
+inline constexpr std::string_view default_state_folder = "/run/pciekit";
 
 class Journal {
  public:
