@@ -115,6 +115,25 @@ static bool responds(struct pci_dev *pdev)
 	return !pci_read_config_dword(pdev, PCI_COMMAND, &dword) && !PCI_POSSIBLE_ERROR(dword);
 }
 
+/*
+ * As for the config file in sysfs, the function itself is resumed only from
+ * D3cold: a resume rewrites registers, ACS among them.
+ */
+static void hold_power(struct pci_dev *pdev)
+{
+	pm_runtime_get_sync(pdev->dev.parent);
+	pm_runtime_get_noresume(&pdev->dev);
+	pm_runtime_barrier(&pdev->dev);
+	if (pdev->current_state == PCI_D3cold)
+		pm_runtime_resume(&pdev->dev);
+}
+
+static void drop_power(struct pci_dev *pdev)
+{
+	pm_runtime_put(&pdev->dev);
+	pm_runtime_put(pdev->dev.parent);
+}
+
 static void unmap_window(struct session *s)
 {
 	if (s->window)
@@ -423,6 +442,7 @@ static int reset(struct session *s)
 {
 	int err;
 
+	pm_runtime_resume(&s->pdev->dev);
 	pci_dev_lock(s->pdev);
 	err = reset_locked(s);
 	pci_dev_unlock(s->pdev);
@@ -489,9 +509,9 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 	if (!s->pdev || s->removed) {
 		err = s->pdev ? -ENODEV : -ENOTCONN;
 	} else {
-		pm_runtime_get_sync(&s->pdev->dev);
+		hold_power(s->pdev);
 		err = dispatch(file, command, argument);
-		pm_runtime_put(&s->pdev->dev);
+		drop_power(s->pdev);
 	}
 	mutex_unlock(&s->lock);
 	return err;

@@ -121,6 +121,14 @@ class FlrControl {
     }
   }
 
+  /// The same, with accesses made through `config`.
+  [[nodiscard]] FlrControl through(Space& config) const {
+    FlrControl copy = *this;
+    if (express_) copy.express_.emplace(ConfigBus(config), express_->base(), express_->variant());
+    if (advanced_) copy.advanced_.emplace(ConfigBus(config), advanced_->base());
+    return copy;
+  }
+
   [[nodiscard]] bool is_plain_express() const { return express_ && !quirk_; }
   [[nodiscard]] bool is_slow() const { return has_fault(quirk_, FlrFault::slow); }
 
@@ -140,15 +148,15 @@ class FlrControl {
   std::optional<ConfigView<AdvancedFeatures>> advanced_;
 };
 
-/// Returns the state that it was in. The wait is that for D3hot, the longest (PCIe Base 5.9).
-inline PowerState set_power_state(Function function, PowerState state, Clock& clock) {
+inline PowerState power_state_of(Function function) {
   const auto power = function.find<PowerManagement>();
-  const PowerState former = power ? power->get(PowerManagementControl::power_state) : state;
-  if (former != state) {
-    power->modify(PowerManagementControl::power_state(state));
-    clock.sleep_for(std::chrono::milliseconds(10));
-  }
-  return former;
+  return power ? power->get(PowerManagementControl::power_state) : PowerState::d0;
+}
+
+/// The wait is that for D3hot, the longest (PCIe Base 5.9).
+inline void set_power_state(Function function, PowerState state, Clock& clock) {
+  function.require<PowerManagement>().modify(PowerManagementControl::power_state(state));
+  clock.sleep_for(std::chrono::milliseconds(10));
 }
 
 /// Stops decoding, DMA and interrupts. Returns Command as it then reads.
@@ -205,7 +213,7 @@ inline FlrReport function_level_reset(Function function, Clock& clock, const Cat
   if (const auto driver = detail::foreign_driver(function); driver && !driver->empty()) {
     throw detail::bound_refusal(function, *driver);
   }
-  const detail::FlrControl control(function);
+  const auto control = detail::FlrControl(before).through(function.config());
   const bool is_virtual = is_virtual_function(before);
   const bool ready_at_once = before.header().get(Status::immediate_readiness);
   const bool had_address = std::ranges::any_of(bars_of(before), &Bar::address);
@@ -214,7 +222,8 @@ inline FlrReport function_level_reset(Function function, Clock& clock, const Cat
 
   FlrReport report;
   Value<Command> quiesced;
-  const PowerState power_state = detail::set_power_state(function, PowerState::d0, clock);
+  const PowerState power_state = detail::power_state_of(before);
+  if (power_state != PowerState::d0) detail::set_power_state(function, PowerState::d0, clock);
   const auto restore = [&] {
     report.restored = saved.restore(function, clock);
     if (power_state != PowerState::d0) detail::set_power_state(function, power_state, clock);

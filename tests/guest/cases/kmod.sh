@@ -71,6 +71,12 @@ check_status 0 traced kmod malformed $edu
 check_output "100000 refused"
 check_equal "accesses that they made" "$(wc -l </tmp/trace)" 0
 
+echo "A read does not wake a function that sleeps, which would rewrite its registers."
+echo auto >$devices/$nvme/power/control
+check "it sleeps" wait_for grep -q suspended $devices/$nvme/power/runtime_status
+check_status 0 traced pciekit --backend kmod get $nvme 0.l
+check_at_most "accesses" "$(wc -l </tmp/trace)" 2
+
 echo "FLR."
 before=$(setpci -s $nvme COMMAND BASE_ADDRESS_0)
 check_status 0 traced kmod flr $nvme
