@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pciekit/backend/dump.hpp>
+#include <pciekit/backend/kmod.hpp>
 #include <pciekit/backend/sysfs.hpp>
 #include <pciekit/core/mmio.hpp>
 #include <pciekit/core/system_clock.hpp>
@@ -10,6 +11,7 @@
 #include <pciekit/fabric/links.hpp>
 #include <pciekit/fabric/survey.hpp>
 #include <pciekit/ops/acs.hpp>
+#include <pciekit/ops/reset.hpp>
 #include <pciekit/pci/bar.hpp>
 #include <pciekit/pci/selection.hpp>
 #include <pciekit/sim/load.hpp>

@@ -78,6 +78,9 @@ TEST_CASE("the kernel's quirk is kept first, and its delay shows on the clock") 
   CHECK(std::get<AttributeChange>(plan_reset(drive.machine, "01:00.0").preparation.at(0).what)
             .after == "device_specific flr");
   CHECK(drive.reset().elapsed == 350ms);
+
+  drive.device.give_attribute(attribute::reset_method, "flr bus");  // A kernel without the quirk.
+  CHECK(drive.reset().elapsed == 350ms);
 }
 
 TEST_CASE_FIXTURE(Hosted, "a raw reset keeps the function awake meanwhile") {
@@ -106,6 +109,8 @@ TEST_CASE_FIXTURE(Hosted, "what the kernel knows against an FLR holds for every 
   SUBCASE("the quirk has been taken off its list") {
     Hosted drive(sim::parts::nvme.with_ids(0x144d, 0xa804));
     drive.device.give_attribute(attribute::reset_method, "flr");
+    drive.check_refused("only the kernel's own method");
+    drive.options.method = ResetMethod::kernel;
     drive.check_refused("lacks device_specific");
   }
 }
@@ -153,6 +158,8 @@ TEST_CASE_FIXTURE(Hosted,
   CHECK_THROWS_WITH(reset(),
                     Contains("it was reset, but:\nCould not put back 0000:01:00.0: driver"));
   CHECK(has_journal());
+  CHECK_THROWS_WITH(reset(), Contains("the next reset will go ahead"));
+  CHECK_NOTHROW(reset());
 }
 
 TEST_CASE_FIXTURE(Hosted, "a function that comes back late gets all back from the next reset") {
@@ -227,4 +234,14 @@ TEST_CASE("functions are reset side by side, each once and with its own result")
     CHECK(static_cast<bool>(result.error) == gone);
     CHECK(machine.device(result.address).flr().count() == (gone ? 0 : 1));
   }
+}
+
+TEST_CASE_FIXTURE(Hosted, "a refusal still tells what it put back after an interrupted reset") {
+  device.give_attribute(attribute::driver, "nvidia");
+  {
+    Journal journal = reset_journal(device.address(), options);
+    apply(machine, journal, std::vector{attribute_change(device, attribute::driver, "")});
+  }
+  CHECK_THROWS_WITH(reset(),
+                    Contains("interrupted reset: 0000:01:00.0: driver from '' to 'nvidia'"));
 }

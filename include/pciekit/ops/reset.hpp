@@ -82,7 +82,14 @@ inline std::vector<Change> recover(Machine& machine, Function function, Journal&
     if (!foreign_driver(function).value_or("").empty()) std::erase_if(left.changes, is_driver);
     journal.write(left);
   }
-  return undo(machine, journal, OtherHardware::drop).restored;
+  try {
+    return undo(machine, journal, OtherHardware::drop).restored;
+  } catch (const TransactionFailed& failure) {
+    // Said once, because a driver that is no longer loaded would otherwise bar every later reset.
+    throw Error(to_string(function.address()) + ": not reset, as an earlier reset is unfinished: " +
+                failure.what() + "\nThat journal is now " + printable(journal.set_aside()) +
+                ", so the next reset will go ahead.");
+  }
 }
 
 /// Where the module is at hand, no driver can bind during the reset.
@@ -171,7 +178,16 @@ inline ResetReport reset_function(Machine& machine, AnyAddress address, Clock& c
   Journal journal = reset_journal(address, options);
   journal.lock();
   std::vector<Change> recovered = detail::recover(machine, function, journal);
-  ResetPlan plan = plan_reset(machine, address, options);
+  ResetPlan plan;
+  try {
+    plan = plan_reset(machine, address, options);
+  } catch (const Refused& refusal) {
+    if (recovered.empty()) throw;
+    std::string text = refusal.what();
+    for (const Change& change : recovered)
+      text += "\nPut back after an interrupted reset: " + to_string(change);
+    throw Error(text);
+  }
 
   const FlrOptions flr{
       .force = options.force,

@@ -76,8 +76,9 @@ inline bool kernel_lists_methods(Machine& machine) {
 
 inline ResetMethod default_method(Function function, const std::optional<std::string>& methods) {
   if (!methods) return ResetMethod::raw;
-  const bool plain = lists(*methods, "flr") && !lists(*methods, "device_specific");
-  const bool by_module = plain && module_of(function) != nullptr && !reset_quirk(function);
+  if (lists(*methods, "device_specific")) return ResetMethod::kernel;
+  if (reset_quirk(function)) return ResetMethod::raw;  // This kernel would not apply the quirk.
+  const bool by_module = lists(*methods, "flr") && module_of(function) != nullptr;
   return by_module ? ResetMethod::module : ResetMethod::kernel;
 }
 
