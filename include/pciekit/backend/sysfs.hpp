@@ -23,6 +23,11 @@ namespace pciekit {
 
 namespace detail {
 
+inline WriteFailed write_past_the_end(Address address, Offset offset) {
+  return {address, offset, EFBIG,
+          "cannot write config space: it ends before offset " + hex(offset)};
+}
+
 /// A function with its `config` file. The kernel makes an aligned transfer of 1, 2 or 4 bytes one
 /// access of that width.
 class SysfsConfig final : public SysfsFunction, private Space {
@@ -33,6 +38,30 @@ class SysfsConfig final : public SysfsFunction, private Space {
 
   /// Asks by opening `config`, which is nearly always wanted next.
   bool exists() { return file(false) || errno != ENOENT || open(".", O_PATH); }
+
+  /// The uid and the file's size do not tell the cause: root in a container gets 64 bytes too.
+  [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
+    const auto because = [&](int error_number, const std::string& cause) {
+      return Unreadable(address(), offset, error_number,
+                        "cannot read config space at offset " + hex(offset) + ": " + cause);
+    };
+    if (offset >= extended_config_size) return because(ERANGE, "it ends at 1000");
+    std::array<std::uint8_t, 1> byte{};
+    if (fetch(offset, byte) == 0 && read_error_ != 0) {
+      const bool gone = read_error_ == ENODEV || (read_error_ == ENOENT && tree().live());
+      return because(read_error_, gone ? "the function has been removed"
+                                       : std::generic_category().message(read_error_));
+    }
+    if (offset >= standard_config_size && fetch(standard_config_size - 1, byte) == 1) {
+      return because(ENODATA,
+                     "the kernel has no extended space for this function (it is conventional PCI, "
+                     "or a bridge, the firmware or the hypervisor gives no access)");
+    }
+    return because(EACCES, tree().live()
+                               ? "the kernel shows only the first 64 bytes without CAP_SYS_ADMIN. "
+                                 "Run as root (in a container, a privileged one)"
+                               : "this copy of sysfs holds only the header. Take it again as root");
+  }
 
  private:
   /// Null, with `errno` set, on failure.
@@ -78,7 +107,7 @@ class SysfsConfig final : public SysfsFunction, private Space {
     if (offset >= extended_config_size ||
         (!tree().live() && ::fstat(config->get(), &status) == 0 &&
          std::cmp_greater(offset + bytes_in(width), status.st_size))) {
-      throw past_the_end(offset);
+      throw write_past_the_end(address(), offset);
     }
     std::array<std::uint8_t, 4> bytes{};
     store_little_endian(bytes, value);
@@ -86,27 +115,11 @@ class SysfsConfig final : public SysfsFunction, private Space {
       return ::pwrite(config->get(), bytes.data(), bytes_in(width), static_cast<off_t>(offset));
     });
     if (std::cmp_equal(put, bytes_in(width))) return;
-    if (put >= 0 || errno == EFBIG) throw past_the_end(offset);
+    if (put >= 0 || errno == EFBIG) throw write_past_the_end(address(), offset);
     throw rejected_write(address(), offset, errno);
   }
 
   [[nodiscard]] bool may_have_gaps() const override { return false; }
-
-  [[nodiscard]] WriteFailed past_the_end(Offset offset) const {
-    return {address(), offset, EFBIG,
-            "cannot write config space: it ends before offset " + hex(offset)};
-  }
-
-  [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
-    std::array<std::uint8_t, 1> last{};
-    if (fetch(offset, last) == 0 && read_error_ != 0) {
-      const bool gone = read_error_ == ENODEV || (read_error_ == ENOENT && tree().live());
-      return {address(), offset, read_error_,
-              "cannot read config space: " + (gone ? "the function has been removed"
-                                                   : std::generic_category().message(read_error_))};
-    }
-    return withheld(offset, fetch(standard_config_size - 1, last) == 1);
-  }
 
   mutable std::weak_ptr<const posix::File> file_;
   mutable bool writable_ = false;

@@ -1,4 +1,4 @@
-// What Linux knows of one function. Each live backend derives from it, and adds config space.
+// What Linux knows of one function, apart from its config space.
 #pragma once
 
 #include <cerrno>
@@ -77,28 +77,6 @@ class SysfsFunction : public FunctionBackend {
                                        static_cast<std::size_t>(status.st_size), writable);
   }
 
-  /// The error for config bytes that the kernel withheld, given whether it shows those after the
-  /// header. The uid and the file's size do not tell: root in a container gets 64 bytes too.
-  [[nodiscard]] Unreadable withheld(Offset offset, bool sees_past_header) const {
-    const std::string what = "cannot read config space at offset " + hex(offset) + ": ";
-    if (offset >= extended_config_size) {
-      return {address_, offset, ERANGE, what + "it ends at 1000"};
-    }
-    if (sees_past_header) {
-      return {address_, offset, ENODATA,
-              what +
-                  "the kernel has no extended space for this function (it is conventional PCI, "
-                  "or a bridge, the firmware or the hypervisor gives no access)"};
-    }
-    if (!tree_->live()) {
-      return {address_, offset, EACCES,
-              what + "this copy of sysfs holds only the header. Take it again as root"};
-    }
-    return {address_, offset, EACCES,
-            what + "the kernel shows only the first 64 bytes without CAP_SYS_ADMIN. Run as root" +
-                " (in a container, a privileged one)"};
-  }
-
  protected:
   [[nodiscard]] SysfsTree& tree() const { return *tree_; }
 
@@ -128,7 +106,7 @@ class SysfsFunction : public FunctionBackend {
   std::shared_ptr<const posix::File> folder() {
     if (auto kept = folder_.lock()) return kept;
     posix::File opened = tree_->devices().open_inside(name_, O_PATH | O_DIRECTORY);
-    if (!opened) return detail::absent_unless_exhausted(name_), nullptr;
+    if (!opened) return nullptr;
     auto kept = tree_->keep_open(std::move(opened));
     folder_ = kept;
     return kept;
@@ -137,7 +115,7 @@ class SysfsFunction : public FunctionBackend {
   std::optional<std::string> read(std::string_view name) {
     if (name == attribute::parent) return parent();
     const auto here = folder();
-    if (!here) return std::nullopt;
+    if (!here) return detail::absent_unless_exhausted(name_);
     // A missing link means "none" unless a copy has left out all links of its kind.
     if (name == attribute::driver) return link(*here, name, "bus/pci/drivers");
     if (name == attribute::iommu_group) return link(*here, name, "kernel/iommu_groups");

@@ -26,7 +26,8 @@ class Decoder {
     const bool lacks_ids = !has_hex || config.try_load(0, Width::dword) == all_ones(Width::dword);
     if (!lacks_ids && trimmed(lines).empty()) return true;
     const auto title = read_title(title_text);
-    Section section(config.address(), title.value_or(Title{}), lines, followed || has_hex, !has_hex);
+    Section section(config.address(), title.value_or(Title{}), lines, followed || has_hex,
+                    !has_hex);
     if (!title && !section.verbose) return false;
 
     bool agrees = config.add_loose_bytes(section.config);

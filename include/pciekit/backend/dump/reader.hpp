@@ -1,4 +1,4 @@
-saw_config_ || has_rows_ || from_snapshot_// Reads a dump as it streams past, keeping only what it says.
+// Reads a dump as it streams past, keeping only what it says.
 #pragma once
 
 #include <cstddef>
@@ -19,13 +19,15 @@ class DumpReader {
 
   /// Takes whole lines. Only the last of the dump may lack its ending. Throws `InputError`.
   void feed(std::string_view text) {
+    const bool last_line_ends = text.ends_with('\n') || text.ends_with('\r');
     try {
       for (take_exact_rows(text); !text.empty(); take_exact_rows(text)) {
         ++line_;
         other_text_ += text.size();
         const std::string_view line = take_clean_line(text, scratch_);
         other_text_ -= text.size();
-        read_line(line);
+        // Text that was cut within an indent must not seem to end in a blank line.
+        if (!line.empty() || !text.empty() || last_line_ends) read_line(line);
       }
     } catch (const BadLine& fault) {
       throw InputError(name_, line_, fault.what());
@@ -117,7 +119,7 @@ class DumpReader {
   void end_function(bool followed = true) {
     if (function_ == nullptr) return;
     function_->bytes.assign(image_);
-    saw_config_ = saw_config_ || has_rows_;
+    saw_config_ = saw_config_ || has_rows_ || from_snapshot_;
     try {
       // Prose can start with an address too.
       if (!from_snapshot_ && !decoder_.add(*function_, title_, details_, followed) &&

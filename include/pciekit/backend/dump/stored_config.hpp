@@ -1,4 +1,4 @@
-[&](const LooseByte& byte) { return add(byte); }// Config space held in memory, which knows the bytes that it lacks.
+// Config space held in memory, which knows the bytes that it lacks.
 #pragma once
 
 #include <algorithm>
@@ -73,7 +73,8 @@ struct LooseByte {
   std::uint8_t known;
 };
 
-/// Whole rows, of which those that are all zeros take no room, and loose bytes where it has no row.
+/// Whole rows, of which those that are all zeros take no room, and loose bytes where it has no
+/// row.
 class StoredConfig final : public Space {
  public:
   using Space::Space;
@@ -109,9 +110,8 @@ class StoredConfig final : public Space {
   /// As `add`, for each loose byte of `other`.
   [[nodiscard]] bool add_loose_bytes(const StoredConfig& other) {
     loose_.reserve(other.loose_.size());
-    return std::all_of(other.loose_.begin(), other.loose_.end(), [&](const LooseByte& byte) {
-      return has_row(byte.offset / row_size) || add(byte);
-    });
+    return std::all_of(other.loose_.begin(), other.loose_.end(),
+                       [&](const LooseByte& byte) { return add(byte); });
   }
 
   /// Sets those of the bytes that it has to zero.
