@@ -69,8 +69,10 @@ inline std::jmp_buf escape;
 template <class Call>
 Outcome guarded(pci_access* access, const Call& call) {
   const std::lock_guard lock(mutex);
-  const auto error = std::exchange(access->error, on_error);
-  const auto warning = std::exchange(access->warning, on_warning);
+  const auto error = access->error;
+  const auto warning = access->warning;
+  access->error = on_error;
+  access->warning = on_warning;
   outcome = {};
   if (setjmp(escape) == 0) call();
   access->error = error;

@@ -41,6 +41,10 @@ class Regions {
         .wide = contains(text, "64-bit"),
         .prefetchable = contains(text, " prefetchable"),
         .elsewhere = contains(text, "[virtual]") || contains(text, "[enhanced]")};
+    Region& region = *regions_.at(*index);
+    constexpr std::uint64_t end_of_legacy_ports = 0x400;
+    if (region.io && region.address > 0 && region.address < end_of_legacy_ports)
+      region.elsewhere = true;
   }
 
   /// lspci prints no line for a BAR that is zero.
@@ -90,7 +94,8 @@ class Regions {
     bool io = false;
     bool wide = false;
     bool prefetchable = false;
-    bool elsewhere = false;  ///< The OS has it from SR-IOV or Enhanced Allocation, not the BAR.
+    bool elsewhere =
+        false;  ///< It comes of SR-IOV, Enhanced Allocation or legacy IDE, not the BAR.
   };
 
   std::array<std::optional<Region>, options_of<BaseAddress>.count> regions_;

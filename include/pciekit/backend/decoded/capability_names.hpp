@@ -41,7 +41,7 @@ inline constexpr auto standard_names = std::to_array<Named>({
 inline constexpr auto extended_names = std::to_array<Named>({
     {"Null", 0x00},
     {"Advanced Error", 0x01},
-    {"Virtual Channel", 0x02},  // Or 09, beside a Multi-Function Virtual Channel.
+    {"Virtual Channel", 0x02},
     {"Device Serial", 0x03},
     {"Power Budgeting", 0x04},
     {"Root Complex Link", 0x05},

@@ -134,6 +134,9 @@ class Section {
     cut_ = false;
     has_extended = has_extended || extended;
     entry_ = {*offset, extended, capability_number(name, extended), version};
+    // Virtual Channel has a second ID, for a function with the multi-function kind too.
+    has_mfvc_ = has_mfvc_ || name.starts_with("Multi-Function Virtual");
+    if (has_mfvc_ && name.starts_with("Virtual Channel")) entry_->number = 0x09;
     const CapabilityId id{entry_->number.value_or(0), extended};
     paragraphs_ = paragraphs_of(id);
     resizable_ = id == ResizableBar::id || id == VfResizableBar::id;
@@ -236,6 +239,7 @@ class Section {
   bool registers_;
   bool has_control_ = false;
   bool has_buses_ = false;
+  bool has_mfvc_ = false;
   bool dead_ = false;
   bool in_capabilities_ = false;
   bool header_complete_ = false;

@@ -88,6 +88,11 @@ inline std::optional<std::uint32_t> speed(std::string_view text) {
   return by_prefix(names, text);
 }
 
+/// lspci prints both 0 and 1 as 2.5GT/s there.
+inline std::optional<std::uint32_t> target_speed(std::string_view text) {
+  return speed(text) == 1 ? std::nullopt : speed(text);
+}
+
 inline std::optional<std::uint32_t> aspm(std::string_view text) {
   static constexpr auto names = std::to_array<Named>(
       {{"not supported", 0}, {"Disabled", 0}, {"L0s L1", 3}, {"L0s", 1}, {"L1", 2}});

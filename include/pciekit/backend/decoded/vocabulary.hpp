@@ -165,9 +165,9 @@ inline constexpr auto device_control_2 = std::to_array<Term>({
 });
 
 inline constexpr auto link_control_2 = std::to_array<Term>({
-    {"Speed: ", LinkControl2::target_speed, syntax::speed},
     {"EnterCompliance", LinkControl2::enter_compliance},
     {"SpeedDis", LinkControl2::autonomous_speed_disable},
+    {"Speed: ", LinkControl2::target_speed, syntax::target_speed},
 });
 
 template <class R>
