@@ -179,7 +179,7 @@ PCIEKIT_REGISTER(SlotCapabilities, Express, 0x14, std::uint32_t) {
   static bool exists(const auto& express) { return detail::has_express_slot(express); }
 };
 
-/// Any write to it is a hot-plug command.
+/// Any write to it is a hot-plug command. It also holds settings, so it is restored, as Linux does.
 PCIEKIT_REGISTER(SlotControl, Express, 0x18, std::uint16_t) {
   PCIEKIT_FIELD(attention_button_pressed, 0, 0, rw, bool);
   PCIEKIT_FIELD(power_fault_detected, 1, 1, rw, bool);
