@@ -1,0 +1,4 @@
+add_compile_options(${PCIEKIT_TEST_OPTIONS})
+pciekit_program(register-reference register-reference main.cpp)
+add_test(NAME register-reference-is-current WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+         COMMAND sh -c "\"$0\" | diff -u docs/registers.md -" $<TARGET_FILE:register-reference>)
