@@ -312,13 +312,16 @@ TEST_CASE("with a fault at each access in turn, a card is never wrongly reported
     bool stock;
     ResetMethod method;
     bool decoding;
+    bool honors_overrides = true;
   };
   std::map<Left, unsigned> failures;
   unsigned runs = 0;
   for (const Scenario scenario :
        {Scenario{false, ResetMethod::kernel, true}, Scenario{false, ResetMethod::raw, false},
+        Scenario{false, ResetMethod::kernel, true, false},
         Scenario{true, ResetMethod::kernel, false}}) {
     sim::Card model = scenario.stock ? sim::cards::rtx3090 : sim::cards::rtx3090_open;
+    model.honors_overrides = scenario.honors_overrides;
     model.bus_master = true;
     model.boot_time = 110ms;
     for (const GpuFault fault : {GpuFault::throws, GpuFault::keeps_throwing, GpuFault::lost,
