@@ -10,9 +10,12 @@
 #include <pciekit/fabric/isolation.hpp>
 #include <pciekit/fabric/links.hpp>
 #include <pciekit/fabric/survey.hpp>
+#include <pciekit/nvidia/info.hpp>
+#include <pciekit/nvidia/unlock.hpp>
 #include <pciekit/ops/acs.hpp>
 #include <pciekit/ops/reset.hpp>
 #include <pciekit/pci/bar.hpp>
 #include <pciekit/pci/selection.hpp>
 #include <pciekit/sim/load.hpp>
+#include <pciekit/sim/nvidia/presets.hpp>
 #include <pciekit/sim/presets.hpp>

@@ -100,3 +100,7 @@ check_output 'past the end of the BAR'
 rm -r "$card"
 check_status 3 pciekit gpu info "${live[@]}"
 check_error 'this machine has no NVIDIA GPU'
+
+check_status 0 pciekit show 01:00.0 --sim b200
+check_output 'NVIDIA BAR Firewall'
+check_output '[vendor-published]'
