@@ -10,6 +10,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <pciekit/core/suggest.hpp>
+
 #include "help.hpp"
 
 namespace pciekit::tool {
@@ -65,9 +67,10 @@ struct DeclaredVerb {
   Parameters parameters{};
 };
 
-[[noreturn]] void throw_usage(const std::string& cause, const std::string& name) {
-  throw UsageError(
-      fmt::format("{}. See 'pciekit {}{}--help'", printable(cause), name, name.empty() ? "" : " "));
+[[noreturn]] void throw_usage(const std::string& cause, const std::string& name,
+                              const std::string& hint = "") {
+  throw UsageError(fmt::format("{}.{} See 'pciekit {}{}--help'", printable(cause), hint, name,
+                               name.empty() ? "" : " "));
 }
 
 }  // namespace
@@ -103,6 +106,11 @@ std::unique_ptr<Subcommand> parse_command_line(std::span<char* const> arguments,
   } catch (const CLI::CallForVersion&) {
     out.write("pciekit " PCIEKIT_VERSION "\n");
     return nullptr;
+  } catch (const CLI::ExtrasError& error) {
+    const std::string name = parsed_name(root);
+    const std::vector<std::string> extras = root.remaining(true);
+    const std::string near = extras.empty() ? "" : did_you_mean(extras.front(), words_after(name));
+    throw_usage(error.what(), name, near);
   } catch (const CLI::ParseError& error) {
     throw_usage(error.what(), parsed_name(root));
   }

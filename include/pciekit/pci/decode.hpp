@@ -20,11 +20,7 @@ struct DecodedRegister : PlacedRegister {
   std::uint32_t known = 0;            ///< The bits of `word` that the source vouches for.
 
   [[nodiscard]] bool whole() const { return known == all_ones(info->width); }
-  /// Nothing if the source lacks any of the field's bits.
-  [[nodiscard]] std::optional<std::uint32_t> operator[](const FieldInfo& field) const {
-    if ((field.mask & ~known) != 0) return std::nullopt;
-    return field.value_in(*word);
-  }
+  [[nodiscard]] bool knows(const FieldInfo& field) const { return (field.mask & ~known) == 0; }
 };
 
 /// As `get` and `set` spell it: `control`, or `base_address[2]`.

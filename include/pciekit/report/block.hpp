@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <pciekit/core/reflect.hpp>
 #include <pciekit/pci/decode.hpp>
@@ -14,24 +15,19 @@
 
 namespace pciekit::report {
 
-/// Appends `+`, `-`, `12`, `0x1f`, `256 bytes` or `reserved (7)`.
-inline void append_value(std::string& text, const FieldInfo& field, std::uint32_t value) {
-  const std::size_t before = text.size();
-  switch (field.notation) {
-    case Notation::flag:
-      text += value != 0 ? '+' : '-';
-      break;
-    case Notation::decimal:
-      text += std::to_string(value);
-      break;
-    case Notation::hex:
-      text += "0x";
-      text += hex(value);
-      break;
-    case Notation::labelled:
-      field.append_label(text, value);
-      if (text.size() == before) text += "reserved (" + std::to_string(value) + ')';
-  }
+/// `256 bytes`, or `reserved (7)`.
+inline std::string label_text(const FieldInfo& field, std::uint32_t value) {
+  std::string text = label_of(field, value);
+  if (text.empty()) text = "reserved (" + std::to_string(value) + ')';
+  return text;
+}
+
+/// `12`, `0x1f` or a label.
+inline void write_value(Output& out, const FieldInfo& field, std::uint32_t value) {
+  if (field.notation == Notation::labelled) return out.write(label_text(field, value));
+  if (field.notation != Notation::hex) return out.write_decimal(value);
+  out.write("0x");
+  out.write_hex(value);
 }
 
 struct TextOptions {
@@ -50,50 +46,35 @@ inline bool is_bare_number(const RegisterInfo& info) {
          field.mask == all_ones(info.width) && field.confidence == info.confidence;
 }
 
-/// The fields of one register, wrapped to the width of the page.
-class FieldLines {
- public:
-  FieldLines(Output& out, const TextOptions& options, std::size_t column)
-      : out_(&out), options_(&options), column_(column) {}
+inline void write_confidence(Output& out, Confidence confidence) {
+  out.print(" [{}]", to_string(confidence));
+}
 
-  void add(const FieldInfo& field, std::uint32_t value, Confidence already_said) {
+/// Wraps them to the page. The present line began when `out` had the size `line_start`.
+inline void write_fields(Output& out, const DecodedRegister& decoded, const TextOptions& options,
+                         std::size_t line_start) {
+  constexpr std::size_t usual_value_width = 12;
+  bool comma_due = false;
+  for (const FieldInfo& field : decoded.info->fields) {
+    if (!has_value(field) || !decoded.knows(field)) continue;
+    const std::uint32_t value = field.value_in(*decoded.word);
     const bool flag = field.notation == Notation::flag;
-    if (flag && value == 0 && !options_->clear_flags) return;
-    std::string_view rest = value != 0 ? "+" : "-";
-    if (!flag || field.confidence != already_said) {
-      text_ = flag ? "" : "=";
-      append_value(text_, field, value);
-      if (field.confidence != already_said)
-        text_ += fmt::format(" [{}]", to_string(field.confidence));
-      rest = text_;
+    if (flag && value == 0 && !options.clear_flags) continue;
+    if (std::exchange(comma_due, !flag)) out.write(",");
+    if (out.size() - line_start + field.name.size() + (flag ? 2 : usual_value_width) >
+        options.columns) {
+      out.write("\n");
+      line_start = out.size();
+      out.write(options.indent);
+      out.write("     ");
     }
-    separate(field.name.size() + rest.size());
-    const Style style = flag && value == 0 ? Style::dim : Style::plain;
-    out_->write(style, field.name);
-    out_->write(style, rest);
-    comma_due_ = !flag;
+    out.write(" ");
+    out.write(flag && value == 0 ? Style::dim : Style::plain, field.name);
+    out.write({!flag ? "=" : value != 0 ? "+" : "-", 1});
+    if (!flag) write_value(out, field, value);
+    if (field.confidence != decoded.info->confidence) write_confidence(out, field.confidence);
   }
-
- private:
-  void separate(std::size_t next) {
-    constexpr std::string_view hanging = "     ";
-    if (comma_due_) out_->write(",");
-    column_ += (comma_due_ ? 2 : 1) + next;
-    if (column_ >= options_->columns) {
-      out_->write("\n");
-      out_->write(options_->indent);
-      out_->write(hanging);
-      column_ = options_->indent.size() + hanging.size() + 1 + next;
-    }
-    out_->write(" ");
-  }
-
-  Output* out_;
-  const TextOptions* options_;
-  std::size_t column_;
-  bool comma_due_ = false;
-  std::string text_;
-};
+}
 
 }  // namespace detail
 
@@ -106,18 +87,19 @@ inline void write_register(Output& out, const DecodedRegister& decoded,
   out.write(options.indent);
   out.write_hex(decoded.offset, 3);
   out.write(" ");
-  info.is_array ? out.write(name_of(decoded)) : out.write(info.name);
-  if (info.confidence != Confidence::specification) out.print(" [{}]", to_string(info.confidence));
+  out.write(info.name);
+  if (info.is_array) {
+    out.write("[");
+    out.write_decimal(decoded.index);
+    out.write("]");
+  }
+  if (info.confidence != Confidence::specification) detail::write_confidence(out, info.confidence);
   if (!decoded.word) return out.write(Style::unknown, " unreadable"), out.write("\n");
   out.write(" = ");
   decoded.whole() ? out.write_hex(*decoded.word, 2 * bytes_in(info.width)) : out.write("?");
   if (decoded.whole() && detail::is_bare_number(info)) return out.write("\n");
   out.write(":");
-  detail::FieldLines lines(out, options, out.size() - start);
-  for (const FieldInfo& field : info.fields) {
-    const auto value = decoded[field];
-    if (value && has_value(field)) lines.add(field, *value, info.confidence);
-  }
+  detail::write_fields(out, decoded, options, start);
   out.write("\n");
 }
 
@@ -145,20 +127,20 @@ inline void write_fields(JsonWriter& json, const DecodedRegister& decoded) {
     for (const FieldInfo& field : info.fields) {
       if (!has_value(field)) continue;
       json.plain_key(field.name);
-      const auto value = decoded[field];
-      value&& field.notation == Notation::flag ? json.value(*value != 0) : json.value(value);
+      const std::uint32_t value = field.value_in(*decoded.word);
+      if (!decoded.knows(field)) {
+        json.value(nullptr);
+      } else {
+        field.notation == Notation::flag ? json.value(value != 0) : json.value(value);
+      }
     }
   });
   write_field_texts(
       json, "labels", info,
       [&](const FieldInfo& field) {
-        return field.notation == Notation::labelled && has_value(field) && decoded[field];
+        return field.notation == Notation::labelled && has_value(field) && decoded.knows(field);
       },
-      [&](const FieldInfo& field) {
-        std::string label;
-        append_value(label, field, *decoded[field]);
-        return label;
-      });
+      [&](const FieldInfo& field) { return label_text(field, field.value_in(*decoded.word)); });
   write_field_texts(
       json, "confidence", info,
       [](const FieldInfo& field) {

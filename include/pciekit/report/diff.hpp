@@ -128,9 +128,9 @@ class ConfigComparison {
 
   static std::string text_of(const FieldInfo& field, std::uint32_t word) {
     if (field.notation == Notation::flag) return field.value_in(word) != 0 ? "on" : "off";
-    std::string text;
-    append_value(text, field, field.value_in(word));
-    return text;
+    Output out;
+    write_value(out, field, field.value_in(word));
+    return std::string(out.text());
   }
 
   void explain(const DecodedRegister& decoded) {
@@ -175,7 +175,7 @@ class ConfigComparison {
 
 }  // namespace detail
 
-/// An attribute is compared only if both sources know it.
+/// In order of offset. An attribute is compared only if both sources know it.
 inline std::vector<Difference> differences(Function before, Function after,
                                            const Catalog& catalog) {
   std::vector<Difference> found;
@@ -191,6 +191,7 @@ inline std::vector<Difference> differences(Function before, Function after,
     found.push_back({before.address(), std::string(name), text(*old), text(*now)});
   }
   detail::ConfigComparison(before, after, found).run(catalog);
+  std::ranges::stable_sort(found, {}, &Difference::offset);
   return found;
 }
 

@@ -21,6 +21,8 @@ struct Summary {
   Address address;
   std::optional<Identity> identity;
   std::optional<bool> responding;
+  /// Decoded text may give a name in place of IDs. They are then 0, and this says what it is.
+  std::optional<std::string> description{};
 };
 
 /// One read where the OS holds the IDs, and three where it does not.
@@ -31,6 +33,10 @@ inline Summary summarise(Function function) {
   }
   try {
     summary.identity = function.identity();
+    const bool has_ids = function.config().known_bits(0, Width::dword) == all_ones(Width::dword);
+    if (!has_ids && !function.attribute(attribute::device)) {
+      summary.description = function.attribute(attribute::description);
+    }
   } catch (const Unreadable&) {
     summary.identity.reset();
   }
@@ -60,16 +66,17 @@ inline void write_line(Output& out, const Summary& summary, Names* names) {
   if (const auto& identity = summary.identity) {
     const std::string code = hex(identity->device_class(), 4);
     out.write(" ");
+    const std::string ids = summary.description ? "....:...." : to_string(*identity);
     if (names == nullptr) {
       out.write(code + ": ");
-      out.write(to_string(*identity));
+      out.write(ids);
     } else {
       const std::string_view kind = names->device_class(*identity);
-      out.write(Style::dim, to_string(*identity));
+      out.write(Style::dim, ids);
       out.write(" ");
       out.write(kind.empty() ? "Class " + code : printable(kind));
       out.write(": ");
-      out.write(names->describe(*identity));
+      out.write(summary.description ? printable(*summary.description) : names->describe(*identity));
     }
   }
   if (!summary.identity || !summary.responding) {
@@ -88,10 +95,11 @@ inline void write_members(JsonWriter& json, const Summary& summary, std::optiona
   json.member("responding", summary.responding);
   if (!summary.identity) return;
   const Identity identity = *summary.identity;
-  json.member("vendor", hex(identity.vendor, 4));
-  json.member("device", hex(identity.device, 4));
   json.member("class", hex(identity.class_code, 6));
   json.member("role", to_string(role_of(identity)));
+  if (summary.description) return json.member("description", *summary.description);
+  json.member("vendor", hex(identity.vendor, 4));
+  json.member("device", hex(identity.device, 4));
   if (names == nullptr) return;
   const auto if_known = [&](std::string_view key, std::string_view name) {
     if (!name.empty()) json.member(key, name);

@@ -8,8 +8,6 @@
 #include <string>
 #include <string_view>
 
-#include <fmt/format.h>
-
 #include <pciekit/core/address.hpp>
 #include <pciekit/report/json.hpp>
 #include <pciekit/report/output.hpp>
@@ -39,7 +37,7 @@ class JsonWriter {
   }
 
   /// As `key`, for a name that needs no escaping, such as an identifier.
-  JsonWriter& plain_key(std::string_view name) {
+  [[gnu::always_inline]] JsonWriter& plain_key(std::string_view name) {
     raw("\"");
     out_->write(name);
     out_->write("\":");
@@ -64,10 +62,10 @@ class JsonWriter {
   template <std::integral T>
   void value(T number) {
     if constexpr (std::same_as<T, bool>) {
-      raw(number ? "true" : "false");
+      number ? raw("true") : raw("false");
     } else {
-      const fmt::format_int digits(+number);
-      raw({digits.data(), digits.size()});
+      raw("");
+      out_->write_decimal(number);
     }
   }
 
@@ -77,7 +75,7 @@ class JsonWriter {
   }
 
   /// A value, or members, that are JSON already.
-  void raw(std::string_view json) {
+  [[gnu::always_inline]] void raw(std::string_view json) {
     if (comma_due_) out_->write(",");
     out_->write(json);
     comma_due_ = true;

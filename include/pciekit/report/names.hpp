@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <unordered_map>
 #include <utility>
 
@@ -21,6 +20,7 @@
 #include <pciekit/core/error.hpp>
 #include <pciekit/core/text.hpp>
 #include <pciekit/pci/identity.hpp>
+#include <pciekit/posix/file.hpp>
 
 namespace pciekit::report {
 
@@ -32,18 +32,14 @@ class Names {
 
   /// Throws `InputError` if the file cannot be read.
   explicit Names(const std::string& path) {
-    const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    const posix::File file = posix::File::open(path, O_RDONLY);
     struct stat status{};
-    const bool opened = file >= 0 && ::fstat(file, &status) == 0;
+    if (!file || ::fstat(file.get(), &status) != 0)
+      throw InputError(posix::failure(path, "open it", errno));
     const auto size = static_cast<std::size_t>(status.st_size);
-    void* bytes = opened ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
-    const int error_number = errno;
-    if (file >= 0) ::close(file);
-    if (bytes == MAP_FAILED) {
-      throw InputError("cannot read names from " + cited(path) + ": " +
-                       (opened ? "it is empty, or not a plain file"
-                               : std::generic_category().message(error_number)));
-    }
+    if (size == 0 && S_ISREG(status.st_mode)) return;
+    void* bytes = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (bytes == MAP_FAILED) throw InputError(posix::failure(path, "map it", errno));
     text_ = {static_cast<const char*>(bytes), size};
   }
 
@@ -65,13 +61,13 @@ class Names {
   std::string_view vendor(std::uint16_t id) { return top(id).name; }
 
   std::string_view device(Identity identity) {
-    return below(top(identity.vendor), 1, identity.device).name;
+    return bisect(top(identity.vendor).children, 1, identity.device).name;
   }
 
   /// The sub-class, or failing that the base class.
   std::string_view device_class(Identity identity) {
     const Entry base = top(class_key | identity.class_code >> 16);
-    const Entry sub = below(base, 1, identity.class_code >> 8 & 0xff);
+    const Entry sub = bisect(base.children, 1, identity.class_code >> 8 & 0xff);
     return sub.name.empty() ? base.name : sub.name;
   }
 
@@ -133,10 +129,6 @@ class Names {
       return entry;
     }
     return {};
-  }
-
-  static Entry below(const Entry& parent, std::size_t depth, std::uint32_t key) {
-    return bisect(parent.children, depth, key);
   }
 
   Entry top(std::uint32_t key) {

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -50,25 +52,26 @@ class Output {
   [[nodiscard]] bool colour() const { return colour_; }
   void set_colour(bool colour) { colour_ = colour; }
 
-  void write(std::string_view text) {
-    std::copy(text.begin(), text.end(), reserve(text.size()));
-    size_ += text.size();
+  // Inlined, a literal is a few stores: a large report is mostly these calls.
+  [[gnu::always_inline]] void write(std::string_view text) {
+    if (!text.empty()) std::memcpy(extend(text.size()), text.data(), text.size());
   }
 
-  void write(Style style, std::string_view text) {
-    if (!colour_ || style == Style::plain) return write(text);
-    write(escape_sequence(style));
-    write(text);
-    write(escape_sequence(Style::plain));
+  [[gnu::always_inline]] void write(Style style, std::string_view text) {
+    colour_&& style != Style::plain ? write_in_colour(style, text) : write(text);
+  }
+
+  void write_decimal(std::integral auto number) {
+    const fmt::format_int digits(+number);
+    write({digits.data(), digits.size()});
   }
 
   /// As `write(hex(value, digits))`.
   void write_hex(std::uint64_t value, std::size_t digits = 1) {
     digits = std::max(digits, (static_cast<std::size_t>(std::bit_width(value)) + 3) / 4);
-    char* const first = reserve(digits);
+    char* const first = extend(digits);
     for (char* at = first + digits; at != first; value >>= 4)
       *--at = "0123456789abcdef"[value & 15];
-    size_ += digits;
   }
 
   template <class... Arguments>
@@ -91,8 +94,8 @@ class Output {
   /// What has been written and not yet flushed.
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
 
-  /// How many bytes have been written in all.
-  [[nodiscard]] std::size_t size() const { return flushed_ + size_; }
+  /// How many characters have been written in all, not counting colours.
+  [[nodiscard]] std::size_t size() const { return flushed_ + size_ - unseen_; }
 
   /// Drops what is not yet flushed. Returns whether that was all that was ever written.
   bool take_back() {
@@ -114,9 +117,16 @@ class Output {
  private:
   static constexpr std::size_t flush_size = std::size_t{64} << 10;
 
-  char* reserve(std::size_t more) {
+  [[gnu::always_inline]] char* extend(std::size_t more) {
     if (more > buffer_.size() - size_) make_room(more);
-    return buffer_.data() + size_;
+    size_ += more;
+    return buffer_.data() + size_ - more;
+  }
+
+  void write_in_colour(Style style, std::string_view text) {
+    for (const auto piece : {escape_sequence(style), text, escape_sequence(Style::plain)})
+      write(piece);
+    unseen_ += escape_sequence(style).size() + escape_sequence(Style::plain).size();
   }
 
   [[gnu::noinline]] void make_room(std::size_t more) {
@@ -127,6 +137,7 @@ class Output {
   std::FILE* file_ = nullptr;
   bool colour_ = false;
   std::size_t flushed_ = 0;
+  std::size_t unseen_ = 0;
   std::size_t size_ = 0;
   std::string buffer_;
 };
