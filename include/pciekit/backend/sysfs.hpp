@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -35,9 +36,6 @@ class SysfsConfig final : public SysfsFunction, private Space {
   SysfsConfig(SysfsTree& tree, Address where) : SysfsFunction(tree, where), Space(where) {}
 
   Space& config() override { return *this; }
-
-  /// Asks by opening `config`, which is nearly always wanted next.
-  bool exists() { return file(false) || errno != ENOENT || open(".", O_PATH); }
 
   /// The uid and the file's size do not tell the cause: root in a container gets 64 bytes too.
   [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
@@ -141,22 +139,15 @@ class SysfsMachine final : public Machine {
   std::vector<Function> functions() override {
     std::vector<Function> present;
     const std::lock_guard lock(state_->mutex);
-    for (const Address address : state_->tree.addresses()) {
-      present.emplace_back(
-          state_->functions.try_emplace(address, state_->tree, address).first->second);
-    }
+    for (const auto& entry : state_->tree.entries()) present.push_back(function_for(entry));
     return present;
   }
 
   /// Lists nothing: one system call.
   std::optional<Function> find(Address address) override {
     const std::lock_guard lock(state_->mutex);
-    const auto [entry, added] = state_->functions.try_emplace(address, state_->tree, address);
-    if (added ? entry->second.exists() : state_->tree.has_function(address)) {
-      return Function(entry->second);
-    }
-    if (added) state_->functions.erase(entry);
-    return std::nullopt;
+    const auto entry = state_->tree.entry(address);
+    return entry ? std::optional(function_for(*entry)) : std::nullopt;
   }
 
   std::optional<std::string> attribute(std::string_view name) override {
@@ -164,13 +155,28 @@ class SysfsMachine final : public Machine {
   }
 
  private:
+  struct Known {
+    ino_t inode = 0;
+    detail::SysfsConfig* backend = nullptr;
+  };
+
   struct State {
     State(std::string root, Mode mode) : tree(std::move(root), mode) {}
 
     SysfsTree tree;
     std::mutex mutex;
-    std::map<Address, detail::SysfsConfig> functions;
+    std::map<Address, Known> known;
+    std::deque<detail::SysfsConfig> backends;  ///< Those of removed functions too: handles last.
   };
+
+  /// What comes back at an address may be other hardware, and the old files are dead.
+  Function function_for(const SysfsTree::Entry& entry) {
+    Known& known = state_->known[entry.address];
+    if (known.backend == nullptr || (known.inode != entry.inode && state_->tree.live())) {
+      known = {entry.inode, &state_->backends.emplace_back(state_->tree, entry.address)};
+    }
+    return *known.backend;
+  }
 
   std::unique_ptr<State> state_;
 };

@@ -102,8 +102,20 @@ class SysfsTree {
     return ::access((root_ + '/' + path).c_str(), F_OK) == 0;
   }
 
-  [[nodiscard]] bool has_function(Address address) const {
-    return ::faccessat(devices_.get(), to_string(address).c_str(), F_OK, 0) == 0;
+  /// A function that is removed and found again has a new inode.
+  struct Entry {
+    Address address;
+    ino_t inode;
+  };
+
+  [[nodiscard]] std::optional<Entry> entry(Address address) const {
+    struct stat status{};
+    if (::fstatat(devices_.get(), to_string(address).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+      return Entry{address, status.st_ino};
+    }
+    const int cause = errno;
+    if (cause == ENOENT) return std::nullopt;
+    throw InputError(posix::failure(root_, "look for " + to_string(address) + " in it", cause));
   }
 
   [[nodiscard]] posix::File open(const std::string& path, int flags) const {
@@ -111,20 +123,20 @@ class SysfsTree {
   }
 
   /// In order.
-  [[nodiscard]] std::vector<Address> addresses() const {
+  [[nodiscard]] std::vector<Entry> entries() const {
     const auto close = [](DIR* open) { ::closedir(open); };
     const std::unique_ptr<DIR, decltype(close)> folder(
         ::opendir((root_ + "/bus/pci/devices").c_str()), close);
-    std::vector<Address> found;
+    std::vector<Entry> found;
     while (folder) {
       errno = 0;
-      const dirent* entry = ::readdir(folder.get());
-      if (entry == nullptr) break;
-      if (const auto address = Address::parse(entry->d_name)) found.push_back(*address);
+      const dirent* next = ::readdir(folder.get());
+      if (next == nullptr) break;
+      const auto address = Address::parse(next->d_name);
+      if (address && to_string(*address) == next->d_name) found.push_back({*address, next->d_ino});
     }
     if (const int cause = errno) throw InputError(posix::failure(root_, "list its PCI bus", cause));
-    std::sort(found.begin(), found.end());
-    found.erase(std::unique(found.begin(), found.end()), found.end());
+    std::ranges::sort(found, {}, &Entry::address);
     return found;
   }
 
