@@ -9,6 +9,10 @@ target_include_directories(test-support PUBLIC .)
 target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test-support PUBLIC doctest::doctest rapidcheck)
 
+# The toolkit's stand-in for the driver, which 'de probe' must recognise.
+find_file(PCIEKIT_CUDA_STUB libcuda.so HINTS ${PCIEKIT_CUDA_INCLUDE_DIR}/.. NO_DEFAULT_PATH
+          PATH_SUFFIXES lib/stubs lib64/stubs lib/${CMAKE_LIBRARY_ARCHITECTURE}/stubs)
+
 # pciekit_test(name COMMAND...): a test that runs in the source folder. Status 77 means skipped.
 function(pciekit_test name)
   if(name MATCHES "^corpus")
@@ -16,7 +20,7 @@ function(pciekit_test name)
   endif()
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set(environment PCIEKIT=set:${PROJECT_BINARY_DIR}/pciekit PCIEKIT_BUILD=set:${PROJECT_BINARY_DIR}
-                  RC_PARAMS=string_prepend:seed=1\ )
+                  PCIEKIT_CUDA_STUB=set:${PCIEKIT_CUDA_STUB} RC_PARAMS=string_prepend:seed=1\ )
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
                        ENVIRONMENT_MODIFICATION "${environment}")
 endfunction()
@@ -35,6 +39,13 @@ target_link_libraries(unit-tests PRIVATE test-support)
 pciekit_test(unit $<TARGET_FILE:unit-tests> --source-file-exclude=*tests/corpus/*)
 pciekit_test(corpus $<TARGET_FILE:unit-tests> --source-file=*tests/corpus/*)
 set_tests_properties(unit corpus PROPERTIES COST 100)
+
+# For './dev gpu'. Among the other tests, these cases are compiled and skipped.
+if(TARGET pciekit::codecs)
+  pciekit_program(real-driver-tests tests/real-driver-tests cuda/real_driver.cpp)
+  set_target_properties(real-driver-tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  target_link_libraries(real-driver-tests PRIVATE test-support)
+endif()
 
 # One test for each script. A file that scripts source belongs in support/.
 if(TARGET pciekit-command)

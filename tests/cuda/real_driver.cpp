@@ -1,6 +1,4 @@
-// The checks for a machine with a GPU. They are skipped unless asked for, and then fail without
-// one:
-//   build/tests/unit-tests --test-suite='real driver' --no-skip
+// The checks for a machine with a GPU, which `./dev gpu` runs. Elsewhere they are skipped.
 #include <cstddef>
 #include <string>
 

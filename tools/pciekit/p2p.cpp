@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -6,13 +7,17 @@
 #include <pciekit/report/routes.hpp>
 
 #include "context.hpp"
+#include "measure.hpp"
 #include "route_arguments.hpp"
 
 namespace pciekit::tool {
 namespace {
 
 class PeerRoutesCommand final : public Subcommand {
-  void declare(Parameters& parameters) override { arguments_.declare(parameters); }
+  void declare(Parameters& parameters) override {
+    arguments_.declare(parameters);
+    parameters.flag("--measure", measure_, "Also time copies between the GPUs, and to the host");
+  }
 
   Exit run(Context& context) override {
     const RouteScope scope = arguments_.resolve(context);
@@ -21,33 +26,39 @@ class PeerRoutesCommand final : public Subcommand {
     const report::RouteMatrix matrix(fabric);
     const std::vector<Route> found = arguments_.named() ? arguments_.one_way(context, fabric)
                                                         : routes(fabric, matrix.selection());
-    if (found.empty()) {
+    if (found.empty() && !measure_) {
       throw InputError(
           "this machine has fewer than two GPUs, NICs and NVMe drives. Name a route's two ends to "
           "see it");
     }
     Severity worst = Severity::fine;
     for (const Route& route : found) worst = std::max(worst, severity_of(fabric, profile, route));
+    std::optional<Measurements> measured;
+    if (measure_) measured.emplace(context, fabric, found);
+    const Exit status = worse(exit_for(worst), measured ? measured->exit() : Exit::fine);
 
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
         scope.write_profile(json);
         report::write_routes(json, "routes", fabric, profile, found);
+        if (measured) measured->write(json);
       });
-      return exit_for(worst);
+      return status;
     }
     report::Output& out = context.out();
     if (arguments_.named()) {
       for (const Route& route : found) report::write_route(out, fabric, profile, route);
-    } else {
+    } else if (!found.empty()) {
       matrix.write(out, profile, found);
     }
+    if (measured) measured->write(out);
     scope.write_profile(out);
     if (worst == Severity::fault) out.write("'pciekit acs plan' shows what can be changed.\n");
-    return exit_for(worst);
+    return status;
   }
 
   RouteArguments arguments_;
+  bool measure_ = false;
 };
 
 const Registration<PeerRoutesCommand> p2p_command{
@@ -55,7 +66,8 @@ const Registration<PeerRoutesCommand> p2p_command{
     "Without FROM and TO, a matrix of the routes between GPUs and their peers; with them, each "
     "route from FROM to TO, hop by hop. A verdict describes configuration, not measured bandwidth. "
     "The exit status is 2 for a route that is blocked, or redirected against the profile; else 3 "
-    "for one that cannot be read; else 1 for a warning."};
+    "for one that cannot be read; else 1 for a warning. With --measure, bytes that arrive wrong "
+    "give 2, and a copy that cannot be made 3."};
 
 }  // namespace
 }  // namespace pciekit::tool

@@ -44,7 +44,11 @@ class Plan {
     blocks_.reserve(chunks.size());
     extents_.reserve(chunks.size());
     block_ends_.reserve(chunks.size());
-    for (std::size_t index = 0; index < chunks.size(); ++index) add(index, alignment);
+    for (std::size_t index = 0; index < chunks.size(); ++index) {
+      // Headers and trailers lie far apart, and waiting for each would be most of the work.
+      if (const auto ahead = index + 16; ahead < chunks.size()) prefetch(chunks[ahead]);
+      add(index, alignment);
+    }
   }
 
   [[nodiscard]] std::span<const Chunk> chunks() const { return chunks_; }
@@ -133,6 +137,13 @@ class Plan {
     }
     if (block.algorithm == Algorithm::deflate) return block.payload.size() > 5;
     return block.payload.size() > (block.algorithm == Algorithm::lz4 ? 1 : 0);
+  }
+
+  [[gnu::always_inline]] static void prefetch(const Chunk& chunk) {
+    if (chunk.format == Format::deflate || chunk.format == Format::lz4 || chunk.data.empty())
+      return;
+    __builtin_prefetch(&chunk.data.front());
+    if (chunk.format != Format::snappy) __builtin_prefetch(&chunk.data.back());
   }
 
   void add(std::size_t index, std::size_t alignment) {

@@ -1,0 +1,39 @@
+#include "cuda_source.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include <pciekit/cuda/probe.hpp>
+#include <pciekit/pci/selection.hpp>
+#include <pciekit/sim/cuda/fake_driver.hpp>
+
+namespace pciekit::tool {
+namespace {
+
+/// The presets' B200 and GB200.
+constexpr std::array<std::uint16_t, 2> devices_with_engine{0x2901, 0x2941};
+
+sim::CudaModel cuda_model_of(Context& context) {
+  sim::CudaModel model;
+  for (const Function function : functions_with(context.machine(), Role::gpu)) {
+    const Identity identity = function.identity();
+    if (identity.vendor != vendors::nvidia) continue;
+    auto& gpu = model.gpus.emplace_back(sim::CudaModel::b200().gpus.front());
+    gpu.address = function.address();
+    gpu.name = "GPU " + to_string(identity);
+    if (std::ranges::count(devices_with_engine, identity.device) == 0) gpu.engine = {};
+  }
+  return model;
+}
+
+}  // namespace
+
+cuda::Probe probe_cuda(Context& context) {
+  if (context.live()) return cuda::probe();
+  if (context.simulated()) return sim::FakeDriver(cuda_model_of(context)).probe();
+  throw UsageError(
+      "a dump has no CUDA driver to ask. Run this on the machine itself, or with --sim");
+}
+
+}  // namespace pciekit::tool
