@@ -34,6 +34,8 @@ class KmodSpace final : public Space {
             "cannot read " + name() + " at offset " + hex(offset) + ": " + kmod::explain(cause)};
   }
 
+  [[nodiscard]] bool may_have_gaps() const override { return false; }
+
  private:
   [[nodiscard]] std::string name() const {
     return space_ == PCIEKIT_CONFIG ? "config space" : "BAR " + std::to_string(space_);

@@ -17,6 +17,7 @@
 /* Enough to read all of config space in one call. */
 #define PCIEKIT_MAX_BATCH	1024
 
+/* NOLINTBEGIN(readability-identifier-naming): the kernel's style holds here. */
 struct pciekit_attach {
 	__u32 version;		/* in: PCIEKIT_API_VERSION */
 	__u32 domain;		/* in */
@@ -53,6 +54,8 @@ struct pciekit_batch {
 	__u32 count;		/* in: 1 to PCIEKIT_MAX_BATCH */
 	__u32 done;		/* out: how many were made, even on failure */
 };
+
+/* NOLINTEND(readability-identifier-naming) */
 
 #define PCIEKIT_IOCTL_TYPE	0xc7
 

@@ -2,7 +2,7 @@
 # The kernel module: what it offers, and all that it must refuse.
 # kernels: 6.1 6.12
 # modules: pciekit pci-stub
-# programs: kmod
+# programs: kmod kmod_conformance
 # tools: strace setpriv
 # trace: yes
 
@@ -29,6 +29,12 @@ check "it loads" traced load_module pciekit
 check_equal "accesses at loading" "$(wc -l </tmp/trace)" 0
 check_status 3 pciekit --backend kmod get $edu 0.l
 check_output "not among the module's targets"
+check "it unloads" rmmod pciekit
+
+echo "Conformance."
+check "it loads" load_module pciekit "targets=$(cd $devices && echo * | tr ' ' ,)"
+check_status 0 kmod_conformance
+check_output "1 passed"
 check "it unloads" rmmod pciekit
 
 echo "Targets."

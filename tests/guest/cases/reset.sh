@@ -82,7 +82,7 @@ echo 0000:07:00.0 >$devices/0000:07:00.0/driver/unbind
 before=$(settings $left && settings $disk && settings $pf && settings 07:00.0)
 for method in kernel raw; do
   check_status 2 pciekit reset $left $disk $pf 07:00.0 02:00.0 --method $method --yes
-  check_equal "$method: those reset" "$(echo "$output" | grep -c 'reset in')" 4
+  check_equal "$method: those reset" "$(echo "${output:?}" | grep -c 'reset in')" 4
   check_equal "$method: Command and BARs" \
     "$(settings $left && settings $disk && settings $pf && settings 07:00.0)" "$before"
 done
