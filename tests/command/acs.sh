@@ -42,7 +42,7 @@ check_output "Routes after:  32 direct"
 
 # Live writes.
 sysfs_of "$scratch/sys" --sim hgx-h100
-live() { pciekit --sysfs "$scratch/sys" --state-dir "$scratch/state" "$@"; }
+live() { pciekit --sysfs "$scratch/sys" "$@"; }
 digest() { cat "$scratch"/sys/bus/pci/devices/*/config | cksum; }
 original=$(digest)
 
@@ -59,13 +59,13 @@ check_status 0 live p2p
 check_status 0 live acs apply --yes
 check_output "No port needs a change"
 
-cp "$scratch/state/acs.journal" "$scratch/good"
-echo nonsense >>"$scratch/state/acs.journal"
+cp "$scratch/sys/.pciekit/acs.journal" "$scratch/good"
+echo nonsense >>"$scratch/sys/.pciekit/acs.journal"
 fixed=$(digest)
 check_status 3 live acs undo --yes
 check_error "acs.journal:"
 check_equal "a bad journal changes nothing" "$(digest)" "$fixed"
-cp "$scratch/good" "$scratch/state/acs.journal"
+cp "$scratch/good" "$scratch/sys/.pciekit/acs.journal"
 check_status 0 live acs undo --yes
 check_equal "undo gives the original bytes" "$(digest)" "$original"
 check_status 0 live acs undo --yes

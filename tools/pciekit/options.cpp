@@ -1,5 +1,8 @@
 #include "options.hpp"
 
+#include <pciekit/backend/sysfs_tree.hpp>
+#include <pciekit/ops/journal.hpp>
+
 #include "source.hpp"
 
 namespace pciekit::tool {
@@ -19,6 +22,13 @@ void Options::declare(Parameters& parameters) {
   parameters.option("--state-dir", "DIR", state_dir, "Where journals are kept (/run/pciekit)")
       .completes_folders();
   parameters.option("--ids", "FILE", ids, "Take device names from this pci.ids").completes_files();
+}
+
+// A copy of sysfs is another machine. Its journal must not displace that of the running one.
+void Options::complete() {
+  if (!state_dir.empty()) return;
+  state_dir =
+      sysfs && !SysfsTree(*sysfs).live() ? *sysfs + "/.pciekit" : std::string(default_state_folder);
 }
 
 }  // namespace pciekit::tool
