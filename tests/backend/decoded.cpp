@@ -95,6 +95,10 @@ TEST_CASE("decoded text with lines left out or clipped never shows ACS as absent
   CHECK(acs_control_in(before + next) == -1);
   CHECK_FALSE(acs_control_in(before + "[...]\n" + next));
   CHECK_FALSE(acs_control_in(before + "--" + next));
+  CHECK_FALSE(acs_control_in(
+      test::replaced(text, "Capabilities: [170", "Capapcilib: failed\nbilities: [170")));
+  CHECK_THROWS_WITH(acs_control_in(test::replaced(text, "19:00.0 3D", "3D")),
+                    doctest::Contains("no title"));
   CHECK_FALSE(acs_control_in(test::replaced(text, "TransBlk- ReqRedir+", "TransBlk- Req")));
   CHECK_FALSE(acs_control_in(test::replaced(text, "#19", "Capability From The Future")));
   CHECK_FALSE(

@@ -71,6 +71,7 @@ TEST_CASE("a dump that is ambiguous or malformed is refused, by line") {
   check_dump_refused(edited(" f1 01 00 00", " f1"), "a.txt:3: row 10 is cut");
   check_dump_refused(edited(" be ef\n", " be e"), "a.txt:9: row ff0 has 'e'");
   check_dump_refused(edited("f1 01", "f1 0x"), "a.txt:3: row 10 has '0x'");
+  check_dump_refused(edited("f1 01", "f1-01"), "a.txt:3: row 10 has 'f1-01'");
   check_dump_refused(edited("be ef", "be ef 00"), "a.txt:9: row ff0 is too long");
   check_dump_refused(edited("ff0:", "1000:"), "a.txt:9: a row cannot start at '1000:'");
   check_dump_refused(edited("ff0:", "ff8:"), "a.txt:9: a row cannot start");

@@ -27,6 +27,7 @@ namespace detail::snapshot {
 
 /// Reads each byte once: a live function's all in one call.
 inline void capture(Space& source, StoredConfig& copy) {
+  if (const auto* stored = dynamic_cast<const StoredConfig*>(&source)) return copy.assign(*stored);
   std::array<std::uint8_t, extended_config_size> bytes{};
   std::array<bool, extended_config_size> present{};
   for (Offset offset = 0; offset < bytes.size(); offset += 4) {

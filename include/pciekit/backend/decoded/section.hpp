@@ -24,7 +24,7 @@ namespace pciekit::detail::decoded {
 class Section {
  public:
   /// `lines` follow the title, each clean and with a newline. `followed` says that lspci's next
-  /// output came after them. Without `registers`, only what the OS knew is read.
+  /// output came after them. Without `registers`, only what the OS knew is read. Throws `BadLine`.
   Section(Address address, const Title& title, std::string_view lines, bool followed,
           bool registers)
       : config(address), title_(title), registers_(registers) {
@@ -68,8 +68,10 @@ class Section {
       note(attribute::driver, after(rest, "driver in use:"));
       return close();
     }
-    if (line.find_first_not_of(".-[]()<> ") == std::string_view::npos || contains(first, "snip")) {
-      cut_ = true;
+    cut_ = cut_ || shows_a_cut(first, line);
+    if (verbose && registers_ && (line.starts_with("Control: I/O") || contains(line, " devsel"))) {
+      throw BadLine("another function's text follows that of " + to_string(config.address()) +
+                    " with no title such as '3b:00.0 ...' between them");
     }
     if (!in_capabilities_) read_header_line(first, line);
     if (!registers_) return;
@@ -82,6 +84,15 @@ class Section {
       end_paragraph();
     }
     text_.append(text_.empty() && !resizable_ ? "" : " ").append(line);
+  }
+
+  /// An ellipsis, grep's `--`, a warning of lspci's that landed inside a line, or ACS registers
+  /// whose capability line is gone.
+  [[nodiscard]] bool shows_a_cut(std::string_view first, std::string_view line) const {
+    return line.find_first_not_of(".-[]()<> ") == std::string_view::npos ||
+           contains(first, "snip") || contains(line.substr(1), "pcilib: ") ||
+           ((first == "ACSCap:" || first == "ACSCtl:") &&
+            paragraphs_.data() != acs_paragraphs.data());
   }
 
   /// Such as `LnkSta2:`, and unlike `Timeout:`, with which a wrapped line may start.

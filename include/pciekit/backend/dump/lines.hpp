@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -120,7 +121,7 @@ inline std::string_view take_clean_line(std::string_view& rest, std::string& scr
   if (line.ends_with("```") && line.find_first_not_of("`> \t") == std::string_view::npos)
     return "```";
   const auto padding = [](char letter) {
-    return letter == ' ' || letter == '\t' || letter == '`' || letter == '\f' || letter == '\x1a';
+    return static_cast<std::uint8_t>(letter) <= ' ' || letter == '`';
   };
   while (!line.empty() && (padding(line.front()) || line.front() == '>' || line.front() == '|')) {
     line.remove_prefix(1);
@@ -133,6 +134,25 @@ struct NumberedRow {
   std::size_t index = 0;
   Row bytes{};
 };
+
+/// Whether every third byte of a row's 48 is a space, judged eight bytes at a time.
+inline bool has_separators(const char* cells) {
+  using Words = std::array<std::uint64_t, 3 * row_size / 8>;
+  static constexpr Words masks = [] {
+    std::array<std::uint8_t, sizeof(Words)> bytes{};
+    for (std::size_t at = 0; at < bytes.size(); at += 3) bytes[at] = 0xff;
+    return std::bit_cast<Words>(bytes);
+  }();
+  constexpr std::uint64_t spaces = 0x2020'2020'2020'2020;
+  std::uint64_t others = 0;
+#pragma GCC unroll 6
+  for (std::size_t index = 0; index < masks.size(); ++index) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, cells + 8 * index, 8);
+    others |= (word ^ spaces) & masks[index];
+  }
+  return others == 0;
+}
 
 /// Reads a row spelled just as lspci spells it from the start of `text`, and returns its length; or
 /// 0. Nearly all of a large dump passes through here and nowhere else.
@@ -149,16 +169,14 @@ inline std::size_t read_exact_row(std::string_view text, NumberedRow& row) {
   if (std::memcmp(cell, zeros.data(), zeros.size()) == 0) {
     row.bytes = {};
   } else {
-    unsigned separators = 0;
+    if (!has_separators(cell)) return 0;
 #pragma GCC unroll 16
     for (std::uint8_t& byte : row.bytes) {
       const unsigned value = hex_digit(cell[1]) << 4 | hex_digit(cell[2]);
-      separators |= static_cast<std::uint8_t>(cell[0] ^ ' ');
       faults |= value;
       byte = static_cast<std::uint8_t>(value);
       cell += 3;
     }
-    faults |= separators << 8;
   }
   return faults > 0xff ? 0 : label + zeros.size();
 }

@@ -78,15 +78,14 @@ inline void append_unescaped(std::string& value, std::string_view text) {
 /// A row that is not wholly known, unless nothing of it is: `--` for a byte that is lacking, and
 /// `value/mask` for one of which only some bits are known.
 inline void write_partial_row(std::string& out, const StoredConfig& config, std::size_t index) {
-  std::string cells;
-  bool any = false;
+  if (!config.has_loose_in(index)) return;
+  out.append(partial).append(hex(index * row_size, 2)) += ':';
   for (Offset offset = index * row_size; offset < (index + 1) * row_size; ++offset) {
     const LooseByte* byte = config.loose(offset);
-    any = any || byte != nullptr;
-    cells.append(" ").append(byte != nullptr ? hex(byte->value, 2) : "--");
-    if (byte != nullptr && byte->known != 0xff) cells.append("/").append(hex(byte->known, 2));
+    out.append(" ").append(byte != nullptr ? hex(byte->value, 2) : "--");
+    if (byte != nullptr && byte->known != 0xff) out.append("/").append(hex(byte->known, 2));
   }
-  if (any) out.append(partial).append(hex(index * row_size, 2)).append(":").append(cells) += '\n';
+  out += '\n';
 }
 
 inline void read_partial_row(std::string_view text, StoredConfig& config) {

@@ -87,6 +87,13 @@ class StoredConfig final : public Space {
     nonzero_.for_each([&](std::size_t index) { rows_.push_back(image.rows[index]); });
   }
 
+  void assign(const StoredConfig& other) {
+    present_ = other.present_;
+    nonzero_ = other.nonzero_;
+    rows_ = other.rows_;
+    loose_ = other.loose_;
+  }
+
   void copy_to(RowImage& image) const {
     image.clear();
     present_.for_each([&](std::size_t index) { image.set(index, row(index)); });
@@ -129,6 +136,11 @@ class StoredConfig final : public Space {
   [[nodiscard]] const Row& row(std::size_t index) const {
     static constexpr Row zeros{};
     return nonzero_.contains(index) ? rows_[nonzero_.rank(index)] : zeros;
+  }
+
+  [[nodiscard]] bool has_loose_in(std::size_t index) const {
+    const auto place = first_from(loose_, index * row_size);
+    return place != loose_.end() && place->offset / row_size == index;
   }
 
   [[nodiscard]] const LooseByte* loose(Offset offset) const {
