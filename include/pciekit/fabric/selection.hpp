@@ -3,9 +3,7 @@
 
 #include <algorithm>
 #include <compare>
-#include <cstdint>
 #include <map>
-#include <set>
 #include <span>
 #include <vector>
 
@@ -61,26 +59,27 @@ inline bool is_peer(const Node& node) {
 /// Each GPU with the GPUs, NICs and NVMe drives under its switches. Where a source lacks the
 /// bridges that would tell, a pair is included, and its verdict is `unknown`.
 inline Selection gpu_peers(const Fabric& fabric) {
-  // A domain with a gap in it counts as one tree.
-  std::set<std::uint32_t> incomplete;
-  for (const Node& node : fabric.nodes) {
-    if (is_peer(node) && fabric.top(node).detached) incomplete.insert(node.address.domain);
-  }
-  std::map<Address, std::vector<const Node*>> trees;
+  std::map<const Node*, std::vector<const Node*>> trees;
+  std::vector<const Node*> everyone;
+  std::vector<const Node*> adrift;  // They could lie in any tree of their domain.
   for (const Node& node : fabric.nodes) {
     if (!is_peer(node)) continue;
-    const Address domain{node.address.domain};
-    trees[incomplete.contains(domain.domain) ? domain : fabric.top(node).address].push_back(&node);
+    const Node& top = fabric.top(node);
+    (top.detached ? adrift : trees[&top]).push_back(&node);
+    everyone.push_back(&node);
   }
   Selection selection;
-  for (const auto& [top, peers] : trees) {
-    for (const Node* gpu : peers) {
-      if (gpu->role != Role::gpu) continue;
-      for (const Node* peer : peers) {
-        if (peer->role != Role::gpu || peer > gpu)
-          selection.pairs.push_back({gpu->address, peer->address});
-      }
+  const auto pair_with = [&](const Node* gpu, const std::vector<const Node*>& peers) {
+    for (const Node* peer : peers) {
+      if (peer->address.domain != gpu->address.domain) continue;
+      if (peer->role != Role::gpu || peer > gpu) selection.pairs.push_back({gpu->address, peer->address});
     }
+  };
+  for (const Node* gpu : everyone) {
+    if (gpu->role != Role::gpu) continue;
+    const Node& top = fabric.top(*gpu);
+    pair_with(gpu, top.detached ? everyone : trees[&top]);
+    if (!top.detached) pair_with(gpu, adrift);
   }
   std::ranges::sort(selection.pairs);
   return selection;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,13 +59,14 @@ inline void write_plan(Output& out, const Fabric& fabric, const AcsPlan& plan) {
     table.write(out, "  ");
     out.print("Routes after:  {}\n", tally(out, fabric, plan.profile, plan.after));
   }
-  std::set<std::string> obstacles;
-  for (const Cause& gap : plan.unreadable) obstacles.insert("cannot plan through " + describe(gap));
+  CauseList gaps;
+  gaps.add(plan.unreadable);
+  gaps.write(out, out.styled(Style::unknown, "left out: "));
+  CauseList blocks;
   for (const Route& route : plan.after) {
-    if (route.verdict != Verdict::blocked) continue;
-    for (const Cause& cause : route.causes) obstacles.insert("still blocked: " + describe(cause));
+    if (route.verdict == Verdict::blocked) blocks.add(route.causes);
   }
-  for (const std::string& obstacle : obstacles) out.print(Style::bad, "{}\n", obstacle);
+  blocks.write(out, out.styled(Style::bad, "still blocked: "));
   write_caveats(out, plan.profile, plan.after);
   write_cost(out, plan.cost);
 }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -77,7 +76,11 @@ class RouteMatrix {
     table.write(out);
     out.write(Style::dim, "\n. crosses the root complex;  a/b is row to column, then back\n");
     out.print("{} routes: {}\n", routes.size(), tally(out, *fabric_, profile, routes));
-    write_causes(out, profile, routes);
+    CauseList causes;
+    for (const Route& route : routes) {
+      if (severity_of(*fabric_, profile, route) >= Severity::unknown) causes.add(route.causes);
+    }
+    causes.write(out);
     write_caveats(out, profile, routes);
   }
 
@@ -103,18 +106,6 @@ class RouteMatrix {
     const std::string text = word(outward);
     return {text == word(back) ? text : text + '/' + word(back),
             style_of(*fabric_, profile, back_is_worse ? back : outward)};
-  }
-
-  void write_causes(Output& out, Profile profile, std::span<const Route> routes) const {
-    std::map<std::string, std::set<Address>> ports;
-    for (const Route& route : routes) {
-      if (severity_of(*fabric_, profile, route) < Severity::unknown) continue;
-      for (const Cause& cause : route.causes) {
-        ports[cause.bits != 0 ? acs_controls_text(cause.bits) + " is on" : printable(cause.trouble)]
-            .insert(cause.port);
-      }
-    }
-    for (const auto& [what, where] : ports) out.print("{}: {}\n", what, some_of(where, 4));
   }
 
   const Fabric* fabric_;

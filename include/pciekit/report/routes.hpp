@@ -88,6 +88,23 @@ std::string some_of(const Range& items, std::size_t most) {
   return count > most ? fmt::format("{} and {} more", text, count - most) : text;
 }
 
+/// Ports that are to blame, a line for each reason.
+class CauseList {
+ public:
+  void add(std::span<const Cause> causes) {
+    for (const Cause& cause : causes) {
+      ports_[cause.bits != 0 ? acs_controls_text(cause.bits) + " on" : printable(cause.trouble)].insert(cause.port);
+    }
+  }
+
+  void write(Output& out, std::string_view prefix = "") const {
+    for (const auto& [reason, ports] : ports_) out.print("{}{}: {}\n", prefix, some_of(ports, 4), reason);
+  }
+
+ private:
+  std::map<std::string, std::set<Address>> ports_;
+};
+
 /// A line for each kind of caveat that the profile does not intend, with where it applies.
 inline void write_caveats(Output& out, Profile profile, std::span<const Route> routes,
                           std::string_view indent = "") {
@@ -127,7 +144,9 @@ inline void write_route(Output& out, const Fabric& fabric, Profile profile, cons
   const bool intended =
       route.verdict == Verdict::redirected && intends_redirect(fabric, profile, route);
   out.write(intended ? fmt::format(", as the {} profile intends\n", to_string(profile)) : "\n");
-  for (const Cause& cause : route.causes) out.print("  {}\n", describe(cause));
+  CauseList causes;
+  causes.add(route.causes);
+  causes.write(out, "  ");
   write_caveats(out, profile, {&route, 1}, "  ");
 
   const Path path = path_between(fabric, fabric.at(route.from), fabric.at(route.to));
