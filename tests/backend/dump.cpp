@@ -102,6 +102,9 @@ TEST_CASE("a dump past a limit is refused") {
                        InputError);
   std::filesystem::resize_file(folder / "line", dump_limit::bytes + 1);
   CHECK_THROWS_WITH_AS(DumpMachine::from_file(folder / "line"), Contains("2 GiB"), InputError);
+  std::string titles;
+  for (std::size_t count = 0; count <= dump_limit::functions; ++count) titles += "00:00.0\n";
+  check_dump_refused(titles, ":131073: there are more functions");
   std::string prose;
   while (prose.size() <= dump_limit::other_text) prose += std::string(60'000, 'x') + '\n';
   check_dump_refused(prose, "without a function or a row");

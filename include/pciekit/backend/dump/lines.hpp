@@ -170,7 +170,7 @@ inline std::size_t read_exact_row(std::string_view text, NumberedRow& row) {
     row.bytes = {};
   } else {
     if (!has_separators(cell)) return 0;
-#pragma GCC unroll 16
+#pragma GCC unroll 4  // Any more, and GCC builds a vector of the bytes at twice the cost.
     for (std::uint8_t& byte : row.bytes) {
       const unsigned value = hex_digit(cell[1]) << 4 | hex_digit(cell[2]);
       faults |= value;

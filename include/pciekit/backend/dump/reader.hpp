@@ -45,8 +45,8 @@ class DumpReader {
       return std::move(contents_);
     }
     throw InputError(printable(name_) + ": " +
-                     (saw_title_ ? "it names functions, but has no config space of any"
-                                 : "there is no PCI function in it") +
+                     (titles_ != 0 ? "it names functions, but has no config space of any"
+                                   : "there is no PCI function in it") +
                      ". Expected the output of 'lspci -xxxx', 'lspci -vvv' or 'pciekit snapshot', "
                      "or a binary config file");
   }
@@ -102,7 +102,7 @@ class DumpReader {
     end_function();
     function_ =
         &contents_.functions.try_emplace(contents_.functions.end(), address, address)->second;
-    if (contents_.functions.size() > dump_limit::functions) {
+    if (++titles_ > dump_limit::functions) {
       throw BadLine("there are more functions than the limit of " +
                     std::to_string(dump_limit::functions));
     }
@@ -113,7 +113,6 @@ class DumpReader {
     other_text_ = 0;
     has_rows_ = false;
     from_snapshot_ = inside_snapshot_;
-    saw_title_ = true;
   }
 
   void end_function(bool followed = true) {
@@ -194,7 +193,7 @@ class DumpReader {
   std::size_t line_ = 0;
   std::size_t other_text_ = 0;
   std::string scratch_;
-  bool saw_title_ = false;
+  std::size_t titles_ = 0;
   bool saw_config_ = false;
   bool inside_snapshot_ = false;
   OpenAttribute attribute_;

@@ -161,7 +161,8 @@ class StoredConfig final : public Space {
     const std::size_t rows = present_.size();
     std::string cause = "the dump lacks row " + hex(offset / row_size * row_size, 2);
     if (rows == 0) {
-      cause = "lspci's text does not give it";
+      cause = loose(offset) != nullptr ? "lspci's text gives only some of its bits"
+                                       : "lspci's text does not give it";
     } else if (present_.rank(rows) == rows) {
       cause = "the dump has only the first " + std::to_string(rows * row_size) + " bytes";
     }
