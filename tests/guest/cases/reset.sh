@@ -78,7 +78,7 @@ echo 0 >$devices/$pf/sriov_numvfs
 
 echo "Several at once."
 rmmod nvme
-echo 0000:07:00.0 >$devices/0000:07:00.0/driver/unbind
+[ -z "$(driver_of 0000:07:00.0)" ] || echo 0000:07:00.0 >$devices/0000:07:00.0/driver/unbind
 before=$(settings $left && settings $disk && settings $pf && settings 07:00.0)
 for method in kernel raw; do
   check_status 2 pciekit reset $left $disk $pf 07:00.0 02:00.0 --method $method --yes
