@@ -40,11 +40,18 @@ pciekit_test(unit $<TARGET_FILE:unit-tests> --source-file-exclude=*tests/corpus/
 pciekit_test(corpus $<TARGET_FILE:unit-tests> --source-file=*tests/corpus/*)
 set_tests_properties(unit corpus PROPERTIES COST 100)
 
-# For './dev gpu'. Among the other tests, these cases are compiled and skipped.
+# For './dev gpu'. Elsewhere its cases run only on the fake driver, through the real loader.
 if(TARGET pciekit::codecs)
   pciekit_program(real-driver-tests tests/real-driver-tests cuda/real_driver.cpp)
   set_target_properties(real-driver-tests PROPERTIES EXCLUDE_FROM_ALL ON)
   target_link_libraries(real-driver-tests PRIVATE test-support)
+
+  add_library(fake-libcuda MODULE support/fake_libcuda.cpp)
+  target_link_libraries(fake-libcuda PRIVATE pciekit::codecs)
+  set_target_properties(fake-libcuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 UNITY_BUILD OFF
+                        LIBRARY_OUTPUT_DIRECTORY fake-libcuda)
+  pciekit_test(cuda-loader env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake-libcuda>
+               $<TARGET_FILE:unit-tests> "--test-suite=real driver" --no-skip)
 endif()
 
 # One test for each script. A file that scripts source belongs in support/.

@@ -90,3 +90,17 @@ fi
 sysfs_of "$scratch/sys" --sim hgx-h100
 check_status 3 with_driver none --sysfs "$scratch/sys" p2p --measure gpu0 gpu1 --json
 check_json '[(.routes | length), .measurements, (.not_measured | contains("no NVIDIA driver"))]' '[1,[],true]'
+
+# Figures, as the command prints them. The stand-in's events are 16 ms apart: 8 x 64 MiB / 16 ms.
+ln -s "${PCIEKIT_BUILD:-$(dirname "$(realpath "$PCIEKIT")")}/tests/fake-libcuda" "$scratch/fake"
+measure() { with_driver fake --sysfs "$scratch/sys" p2p --measure "$@"; }
+FAKE_LIBCUDA_DROP=1 check_status 2 measure gpu0 gpu1
+check_output "root-complex  63.0 GB/s   -          -        wrong"
+check_output "63.0 GB/s   33.6 GB/s  62.5 us  intact"
+check_output "byte 0 arrived wrong"
+
+check_status 0 pciekit --sysfs "$scratch/sys" set --yes gpu2 ats.control.enable=1
+check_status 0 pciekit --sysfs "$scratch/sys" set --yes 39:01.0 acs.control.translation_blocking=1
+check_status 2 measure gpu2 gpu3 --json
+check_json '.measurements[0] | [.verdict, .intact, (.notes[0] | contains("--force"))]' '["blocked",null,true]'
+check_json '.measurements[1].notes[0] | contains("CUDA offers no GPU at 0000:3b:00.0")' true

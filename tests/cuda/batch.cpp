@@ -187,6 +187,23 @@ TEST_CASE("BGZF members are parted by their headers, without decoding") {
   CHECK(round_trip(Format::gzip, file, Trust::untrusted) == "first, second");
 }
 
+TEST_CASE("streams recorded from bgzip and from the Rust snap crate's framing encoder decode") {
+  const auto from_hex = [](std::string_view digits) {
+    std::string data;
+    for (; !digits.empty(); digits.remove_prefix(2)) {
+      data += static_cast<char>(parse_hex<unsigned>(digits.substr(0, 2)).value());
+    }
+    return data;
+  };
+  const std::string text = "link link link link link link link link link lane";
+  const auto bgzf = from_hex(
+      "1f8b08040000000000ff0600424302002600cbc9cccb56c8219648cc4b0500b2a6cc5231000000"
+      "1f8b08040000000000ff0600424302001b0003000000000000000000");
+  CHECK(round_trip(Format::gzip, bgzf, Trust::untrusted) == text);
+  const auto framed = from_hex("ff060000734e61507059001200000f3eab1631106c696e6b20a2050008616e65");
+  CHECK(round_trip(Format::snappy_frame, framed, Trust::untrusted) == text);
+}
+
 TEST_CASE("a gzip size that may have wrapped at 4 GiB is not believed, even if trusted") {
   const auto header = encode(Format::gzip_member, "").substr(0, 10);
   const auto member = header + std::string(4'170'000, '\xff') + little_endian(1000ULL << 32, 8);

@@ -1,4 +1,5 @@
-// The checks for a machine with a GPU, which `./dev gpu` runs. Elsewhere they are skipped.
+// The checks for a machine with a GPU, which `./dev gpu` runs. Elsewhere they are skipped,
+// or given the fake driver as their libcuda.so.1.
 #include <cstddef>
 #include <string>
 
@@ -59,11 +60,11 @@ TEST_SUITE("real driver" * doctest::skip()) {
     const auto found = probe();
     const Gpu gpu(found);
     for (const auto direction : {Direction::to_host, Direction::from_host}) {
-      CHECK(measure_host_copy(gpu, direction).timing);
+      CHECK(measure_host_copy(gpu, direction, {1 << 20}).timing);
     }
     for (const auto& peer : found.gpus) {
       if (peer.ordinal != gpu.info().ordinal)
-        CHECK(measure_peer_copy(gpu, Gpu(found, peer)).timing);
+        CHECK(measure_peer_copy(gpu, Gpu(found, peer), {1 << 20}).timing);
     }
   }
 }

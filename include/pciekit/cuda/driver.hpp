@@ -219,5 +219,3 @@ T* pointer_to(CUdeviceptr address) {
 }
 
 }  // namespace pciekit::cuda
-
-#undef PCIEKIT_CUDA_CALLS

@@ -43,6 +43,7 @@ class Cursor {
   std::uint32_t number(std::size_t width) {
     const auto bytes = take(width);
     std::uint32_t value = 0;
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < width; ++i)
       value |= std::to_integer<std::uint32_t>(bytes[i]) << 8 * i;
     return value;
@@ -89,8 +90,11 @@ inline bool may_hold_gzip_header(Bytes data) {
   return !data.empty() && memmem(data.data(), data.size(), "\x1f\x8b\x08", 3) != nullptr;
 }
 
-inline Block read_gzip_member(Cursor& in, Format format, Software* software) {
-  Block block{.payload = {}, .checksum_kind = Checksum::crc32, .algorithm = Algorithm::deflate};
+// The readers fill a block in place: copying one that was just written byte by byte stalls the CPU.
+
+inline void read_gzip_member(Cursor& in, Format format, Software* software, Block& block) {
+  block.algorithm = Algorithm::deflate;
+  block.checksum_kind = Checksum::crc32;
   if (const auto length = skip_gzip_header(in)) {
     block.payload = in.take(*length);
   } else if (format == Format::gzip_member || !may_hold_gzip_header(in.rest())) {
@@ -103,29 +107,27 @@ inline Block read_gzip_member(Cursor& in, Format format, Software* software) {
   }
   block.checksum = in.number(4);
   block.size = in.number(4);
-  return block;
 }
 
 /// RFC 1950, 2.2.
-inline Block read_zlib(Cursor& in, std::size_t size) {
+inline void read_zlib(Cursor& in, std::size_t size, Block& block) {
   const auto method = in.byte();
   const auto flags = in.byte();
   if ((method & 0x8f) != 8 || (method << 8 | flags) % 31 != 0) in.fail("it has no zlib header");
   if ((flags & 0x20) != 0) in.fail("it needs a preset dictionary", Fault::unsupported_format);
   const auto payload = in.take_all_but(4);
-  return {payload, size, __builtin_bswap32(in.number(4)), Checksum::adler32, Algorithm::deflate};
+  block = {payload, size, __builtin_bswap32(in.number(4)), Checksum::adler32, Algorithm::deflate};
 }
 
 /// The engine takes a Snappy block without the varint that leads it.
-inline Block read_snappy(Cursor& in) {
-  Block block{.payload = {}, .algorithm = Algorithm::snappy};
+inline void read_snappy(Cursor& in, Block& block) {
+  block.algorithm = Algorithm::snappy;
   for (std::uint32_t part = 0x80; (part & 0x80) != 0; ++block.prefix) {
     part = in.byte();
     if (block.prefix == 4 && part > 0xf) in.fail("its Snappy length exceeds 32 bits");
     block.size |= std::size_t{part & 0x7f} << 7 * block.prefix;
   }
   block.payload = in.take_all_but(0);
-  return block;
 }
 
 /// Snappy's framing_format.txt, section 4.
@@ -141,11 +143,12 @@ inline void read_snappy_frame(Cursor& in, std::vector<Block>& blocks) {
       }
     } else if (type == compressed || type == stored) {
       const auto checksum = body.number(4);
-      auto block = type == compressed ? read_snappy(body) : Block{body.rest(), body.rest().size()};
+      Block& block = blocks.emplace_back(Block{body.rest()});
+      if (type == compressed) read_snappy(body, block);
+      if (type == stored) block.size = block.payload.size();
       if (block.size > 65536) in.fail("a block of its Snappy frame exceeds 64 KiB");
       block.checksum = checksum;
       block.checksum_kind = Checksum::masked_crc32c;
-      blocks.push_back(block);
     } else if (type < first_skippable) {
       in.fail("its Snappy frame has a block of a reserved type");
     }
@@ -222,24 +225,24 @@ inline void unwrap(std::size_t index, const Chunk& chunk, Software* software,
   };
   switch (chunk.format) {
     case Format::deflate:
-      blocks.push_back({chunk.data, given_size(), 0, Checksum::none, Algorithm::deflate});
+      blocks.emplace_back() = {chunk.data, given_size(), 0, Checksum::none, Algorithm::deflate};
       return;
     case Format::zlib:
-      blocks.push_back(read_zlib(in, given_size()));
+      read_zlib(in, given_size(), blocks.emplace_back());
       return;
     case Format::gzip:
     case Format::gzip_member:
-      while (!in.done()) blocks.push_back(read_gzip_member(in, chunk.format, software));
+      while (!in.done()) read_gzip_member(in, chunk.format, software, blocks.emplace_back());
       return;
     case Format::snappy:
-      blocks.push_back(read_snappy(in));
+      read_snappy(in, blocks.emplace_back());
       return;
     case Format::snappy_frame:
       read_snappy_frame(in, blocks);
       return;
     case Format::lz4:
-      blocks.push_back({chunk.data, chunk.size ? *chunk.size : measure_lz4(in), 0, Checksum::none,
-                        Algorithm::lz4});
+      blocks.emplace_back() = {chunk.data, chunk.size ? *chunk.size : measure_lz4(in), 0,
+                               Checksum::none, Algorithm::lz4};
       return;
     case Format::lz4_frame:
       while (!in.done()) read_lz4_frame(in, blocks);

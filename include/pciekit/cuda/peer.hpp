@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
-#include <random>
 #include <span>
 #include <string>
 #include <vector>
@@ -101,7 +101,8 @@ CopyResult measure(const Gpu& gpu, CopyEnd from, CopyEnd to, const CopyOptions& 
   constexpr int latency_repeats = 256;
   const auto size = options.size;
   std::vector<std::uint64_t> pattern((size + 7) / 8);
-  std::ranges::generate(pattern, std::mt19937_64{});
+  // No two words are alike, so one that lands in the wrong place shows.
+  for (std::uint64_t next = 0; auto& word : pattern) word = next += 0x9e3779b97f4a7c15;
   auto arrived = pattern;
   for (auto& word : arrived) word = ~word;
   from.gpu.copy(from.address, device_address(pattern.data()), size);
@@ -113,9 +114,9 @@ CopyResult measure(const Gpu& gpu, CopyEnd from, CopyEnd to, const CopyOptions& 
 
   CopyResult result;
   result.simulated = gpu.driver().simulated;
-  const auto sent = std::as_bytes(std::span(pattern)).first(size);
-  const auto wrong = std::ranges::mismatch(sent, std::as_bytes(std::span(arrived))).in1;
-  if (wrong != sent.end()) {
+  if (std::memcmp(pattern.data(), arrived.data(), size) != 0) {
+    const auto sent = std::as_bytes(std::span(pattern));
+    const auto wrong = std::ranges::mismatch(sent, std::as_bytes(std::span(arrived))).in1;
     result.first_bad_byte = static_cast<std::size_t>(wrong - sent.begin());
   } else if (!result.simulated && seconds > 0) {
     result.timing = {static_cast<double>(size) / seconds, latency};
