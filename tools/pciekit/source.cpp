@@ -3,7 +3,6 @@
 
 #include <pciekit/backend/dump.hpp>
 #include <pciekit/backend/kmod.hpp>
-#include <pciekit/backend/libpci.hpp>
 #include <pciekit/backend/sysfs.hpp>
 
 namespace pciekit::tool {
@@ -17,10 +16,7 @@ std::vector<std::string> backend_names() { return {"sysfs", "libpci", "kmod"}; }
 std::unique_ptr<Machine> open_live(const Options& options, bool writable) {
   const std::string root = options.sysfs.value_or("/sys");
   const Mode mode = writable ? Mode::read_write : Mode::read_only;
-  if (options.backend == "libpci") {
-    return std::make_unique<LibpciMachine>(
-        mode, options.sysfs ? LibpciOptions::sysfs(root) : LibpciOptions{});
-  }
+  if (options.backend == "libpci") return open_libpci(options, writable);
   if (options.backend == "kmod") {
     if (options.sysfs) throw UsageError("--backend kmod reaches this machine alone: drop --sysfs");
     return std::make_unique<KmodMachine>(mode);

@@ -25,5 +25,6 @@ std::unique_ptr<Machine> open_file(const std::string& path);
 
 std::vector<std::string> backend_names();
 std::unique_ptr<Machine> open_live(const Options& options, bool writable);
+std::unique_ptr<Machine> open_libpci(const Options& options, bool writable);
 
 }  // namespace pciekit::tool

@@ -1,6 +1,7 @@
 // Config space that reads no register twice, and never writes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cerrno>
@@ -18,6 +19,18 @@ class CachedConfig final : public Space {
  public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `known_` guards `dwords_`.
   explicit CachedConfig(Space& source) : Space(source.address()), source_(&source) {}
+
+  /// Reads what is new of these dwords ahead of need, with one call to the source for each run.
+  void prefetch(Offset first, Offset end) {
+    std::array<std::uint8_t, standard_config_size> bytes;
+    end = std::min(end, extended_config_size);
+    for (Offset at = first / 4 * 4; at < end;) {
+      Offset length = 0;
+      while (at + length < end && length < bytes.size() && !known_[(at + length) / 4]) length += 4;
+      if (length > 4) fill(at, std::span(bytes).first(length));
+      at += std::max<Offset>(length, 4);
+    }
+  }
 
   [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
     return source_->why_unreadable(offset);
@@ -44,7 +57,10 @@ class CachedConfig final : public Space {
   std::size_t do_read(Offset offset, std::span<std::uint8_t> bytes) override {
     bool fresh = offset + bytes.size() <= extended_config_size;
     for (Offset at = 0; fresh && at < bytes.size(); at += 4) fresh = !known_[(offset + at) / 4];
-    if (!fresh) return Space::do_read(offset, bytes);
+    return fresh ? fill(offset, bytes) : Space::do_read(offset, bytes);
+  }
+
+  std::size_t fill(Offset offset, std::span<std::uint8_t> bytes) {
     const std::size_t length = source_->read(offset, bytes);
     for (Offset at = 0; at < length; at += 4) {
       dwords_[(offset + at) / 4] = load_little_endian(bytes.subspan(at, 4));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <pciekit/core/reflect.hpp>
+#include <pciekit/pci/cached_config.hpp>
 #include <pciekit/pci/catalog.hpp>
 #include <pciekit/pci/header_info.hpp>
 #include <pciekit/pci/walk.hpp>
@@ -59,11 +60,8 @@ inline void sort_by_offset(std::vector<DecodedRegister>& registers) {
   }
 }
 
-}  // namespace detail
-
-/// Reads each register that the block at `base` has below `end`. What cannot be read is data.
-/// Those that decide the layout are read again unless `space` is a `CachedConfig`.
-inline DecodedBlock decode_block(const BlockInfo& info, Space& space, Offset base, Offset end) {
+/// The block with its registers placed, and none of them read.
+inline DecodedBlock lay_out(const BlockInfo& info, Space& space, Offset base, Offset end) {
   DecodedBlock block{&info, base};
   block.registers.reserve(info.registers.size() + 8);
   const auto attempt = [&](const auto& step) {
@@ -73,24 +71,54 @@ inline DecodedBlock decode_block(const BlockInfo& info, Space& space, Offset bas
       if (!block.problem) block.problem = error;
     }
   };
-  const auto read = [&](const PlacedRegister& placed) {
+  const auto place = [&](const PlacedRegister& placed) {
     if (placed.offset + bytes_in(placed.info->width) > end) {
       throw Unreadable(space.address(), placed.offset, ERANGE,
                        std::string(info.title) + " at " + hex(base) +
                            " is malformed: it runs past offset " + hex(end));
     }
-    const auto word = space.try_load(placed.offset, placed.info->width);
-    const DecodedRegister& added = block.registers.emplace_back(DecodedRegister{
-        placed, word, word ? space.known_bits(placed.offset, placed.info->width) : 0});
-    if (!added.whole() && !block.problem) block.problem = space.why_unreadable(placed.offset);
+    block.registers.push_back({placed, std::nullopt});
   };
   attempt([&] {
     const Site site = info.site(space, base);
     for (const RegisterInfo* each : info.registers) {
-      attempt([&] { for_each_element(*each, site, end + extended_config_size, read); });
+      attempt([&] { for_each_element(*each, site, end + extended_config_size, place); });
     }
   });
-  detail::sort_by_offset(block.registers);
+  sort_by_offset(block.registers);
+  return block;
+}
+
+inline void read_registers(DecodedBlock& block, Space& space) {
+  for (DecodedRegister& each : block.registers) {
+    each.word = space.try_load(each.offset, each.info->width);
+    if (each.word) each.known = space.known_bits(each.offset, each.info->width);
+    if (!each.whole() && !block.problem) block.problem = space.why_unreadable(each.offset);
+  }
+}
+
+/// As `decode_block`, with one call to the source for each run of adjacent dwords.
+inline DecodedBlock decode_capability(const BlockInfo& info, CachedConfig& config,
+                                      const CapabilityEntry& entry) {
+  DecodedBlock block = lay_out(info, config, entry.offset, entry.id.list_end());
+  Offset first = 0;
+  Offset end = 0;
+  for (const DecodedRegister& each : block.registers) {
+    if (each.offset / 4 * 4 > end) config.prefetch(std::exchange(first, each.offset), end);
+    end = each.offset / 4 * 4 + 4;
+  }
+  config.prefetch(first, end);
+  read_registers(block, config);
+  return block;
+}
+
+}  // namespace detail
+
+/// Reads each register that the block at `base` has below `end`. What cannot be read is data.
+/// Those that decide the layout are read again unless `space` is a `CachedConfig`.
+inline DecodedBlock decode_block(const BlockInfo& info, Space& space, Offset base, Offset end) {
+  DecodedBlock block = detail::lay_out(info, space, base, end);
+  detail::read_registers(block, space);
   return block;
 }
 
@@ -127,8 +155,9 @@ inline DecodedFunction decoded_dead(Address address) {
 
 /// Reads the rest of the header with the class last. No live function has that all ones, so it
 /// tells whether this one died on the way, without a second read of anything.
-inline bool outlived_reading(Space& config, HeaderLayout layout) {
+inline bool outlived_reading(CachedConfig& config, HeaderLayout layout) {
   constexpr Offset last = ClassCode::Position::value;
+  config.prefetch(last + 4, header_end(layout));
   for (Offset offset = 0; offset < header_end(layout); offset += 4) {
     if (offset != last) config.try_load(offset, Width::dword);
   }
@@ -137,17 +166,17 @@ inline bool outlived_reading(Space& config, HeaderLayout layout) {
 
 }  // namespace detail
 
-/// Never writes. Given a `CachedConfig`, it reads each dword that holds a declared register or a
-/// link once, and nothing else outside the header.
-inline DecodedFunction decode(Space& config, const Catalog& catalog) {
+/// Never writes. Reads the header, and each other dword that holds a link or a declared register,
+/// once.
+inline DecodedFunction decode(CachedConfig& config, const Catalog& catalog) {
   DecodedFunction decoded;
   CapabilityWalk walk(config);
   while (const auto entry = walk.next()) {
     const BlockInfo* info = catalog.find(config, *entry);
-    decoded.capabilities.push_back(
-        {info != nullptr ? decode_block(*info, config, entry->offset, entry->id.list_end())
-                         : DecodedBlock{nullptr, entry->offset},
-         entry->id, entry->version});
+    decoded.capabilities.push_back({info != nullptr
+                                        ? detail::decode_capability(*info, config, *entry)
+                                        : DecodedBlock{nullptr, entry->offset},
+                                    entry->id, entry->version});
   }
   if (walk.end() == WalkEnd::not_responding) return detail::decoded_dead(config.address());
   decoded.walk_end = walk.end();
@@ -162,6 +191,11 @@ inline DecodedFunction decode(Space& config, const Catalog& catalog) {
   if (!detail::outlived_reading(config, layout)) return detail::decoded_dead(config.address());
   decoded.header = decode_block(header_info(layout), config, 0, header_end(layout));
   return decoded;
+}
+
+inline DecodedFunction decode(Space& config, const Catalog& catalog) {
+  CachedConfig cache(config);
+  return decode(cache, catalog);
 }
 
 }  // namespace pciekit

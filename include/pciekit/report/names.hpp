@@ -90,12 +90,29 @@ class Names {
     std::string_view children;
   };
 
+  /// Drops text in which every line that starts is deeper than `depth`. One vendor has a quarter of
+  /// the file, so this is a loop that compilers vectorise.
+  static void skip_deeper(std::string_view& rest, std::size_t depth) {
+    constexpr std::size_t block = 128;
+    for (; rest.size() > block + depth; rest.remove_prefix(block)) {
+      unsigned char found = 0;
+      for (std::size_t i = 0; i < block; ++i) {
+        found |=
+            static_cast<unsigned char>(int{rest[i] == '\n'} & int{rest[i + 1 + depth] != '\t'});
+      }
+      if (found != 0) return;
+    }
+  }
+
   /// Drops lines from `rest` through the first entry of that depth. Without one, the name is "".
   static Entry take_entry(std::string_view& rest, std::size_t depth) {
     while (!rest.empty()) {
-      std::string_view line = take_until(rest, '\n');
-      if (line.find_first_not_of('\t') != depth) continue;
-      line.remove_prefix(depth);
+      if (rest.find_first_not_of('\t') != depth) {
+        skip_deeper(rest, depth);
+        take_until(rest, '\n');
+        continue;
+      }
+      std::string_view line = take_until(rest, '\n').substr(depth);
       const bool is_class = line.starts_with("C ");
       if (is_class) line.remove_prefix(2);
       if (const auto id = parse_number<std::uint16_t>(take_until(line, ' '), 16)) {
