@@ -79,7 +79,8 @@ TEST_CASE("a gap in one tree does not pair the functions of the others") {
   auto machine = sim::presets::hgx_h100();
   machine.device("1a:00.0").give_attribute(attribute::parent, "0000:17:07.0");
   const Fabric fabric = survey(machine);
-  for (const Route& found : routes(fabric, gpu_peers(fabric))) CHECK(found.verdict != Verdict::root_complex);
+  for (const Route& found : routes(fabric, gpu_peers(fabric)))
+    CHECK(found.verdict != Verdict::root_complex);
 }
 
 TEST_CASE("a parent that the source names but lacks makes its routes unknown") {

@@ -17,10 +17,6 @@ constexpr std::string_view persist_hint =
     "\nUse 'pciekit acs persist' to set it at boot instead: Linux then forms its IOMMU groups to "
     "match.";
 
-Journal acs_journal(Context& context) {
-  return context.live() ? Journal(context.options().state_dir, acs_journal_name) : Journal();
-}
-
 /// A warning about the routes is `p2p`'s to give: it does not make a plan any less complete.
 Exit status_of(const AcsPlan& plan) {
   if (!plan.unreadable.empty()) return Exit::cannot_tell;

@@ -9,7 +9,7 @@
 #include <pciekit/pci/evaluate.hpp>
 
 #include "context.hpp"
-#include "selection.hpp"
+#include "function_arguments.hpp"
 
 namespace pciekit::tool {
 namespace {
@@ -62,7 +62,7 @@ class GetCommand final : public Subcommand {
     return json;
   }
 
-  Selection selection_;
+  FunctionArguments selection_;
   std::vector<std::string> texts_;
 };
 
@@ -126,7 +126,7 @@ class SetCommand final : public Subcommand {
             {"after", report::or_null(after)}};
   }
 
-  Selection selection_;
+  FunctionArguments selection_;
   std::vector<std::string> texts_;
 };
 

@@ -4,7 +4,7 @@
 #include <pciekit/report/inventory.hpp>
 
 #include "context.hpp"
-#include "selection.hpp"
+#include "function_arguments.hpp"
 
 namespace pciekit::tool {
 namespace {
@@ -41,7 +41,7 @@ class ListCommand final : public Subcommand {
     return summary;
   }
 
-  Selection selection_;
+  FunctionArguments selection_;
   bool numeric_ = false;
   Exit status_ = Exit::fine;
 };

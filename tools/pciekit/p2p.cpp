@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <pciekit/report/memory_semantics.hpp>
 #include <pciekit/report/route_matrix.hpp>
 #include <pciekit/report/routes.hpp>
 
@@ -36,18 +37,31 @@ class PeerRoutesCommand final : public Subcommand {
     std::optional<Measurements> measured;
     if (measure_) measured.emplace(context, fabric, found);
     const Exit status = worse(exit_for(worst), measured ? measured->exit() : Exit::fine);
+    const auto semantics_of = [&](const Route& route) {
+      return memory_semantics(context.machine(), fabric, route);
+    };
 
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
         scope.write_profile(json);
-        report::write_routes(json, "routes", fabric, profile, found);
+        json.array("routes", [&] {
+          for (const Route& route : found) {
+            json.object([&] {
+              report::write_members(json, fabric, profile, route);
+              if (arguments_.named()) report::write_memory_semantics(json, semantics_of(route));
+            });
+          }
+        });
         if (measured) measured->write(json);
       });
       return status;
     }
     report::Output& out = context.out();
     if (arguments_.named()) {
-      for (const Route& route : found) report::write_route(out, fabric, profile, route);
+      for (const Route& route : found) {
+        report::write_route(out, fabric, profile, route);
+        report::write_memory_semantics(out, semantics_of(route));
+      }
     } else if (!found.empty()) {
       matrix.write(out, profile, found);
     }

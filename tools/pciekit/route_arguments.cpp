@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <pciekit/fabric/survey.hpp>
+#include <pciekit/ops/acs.hpp>
 
 namespace pciekit::tool {
 namespace {
@@ -16,6 +17,10 @@ std::vector<Address> addresses_named(Context& context, const std::string& word) 
 }
 
 }  // namespace
+
+Journal acs_journal(Context& context) {
+  return context.live() ? Journal(context.options().state_dir, acs_journal_name) : Journal();
+}
 
 void RouteScope::write_profile(report::Output& out) const {
   out.print("Profile: {} ({})\n", to_string(detection.profile), detection.reason);
@@ -53,7 +58,7 @@ RouteScope RouteArguments::resolve(Context& context) const {
   Fabric fabric = outline(machine);
   if (fabric.nodes.empty()) throw InputError("this machine has no PCI functions");
   std::vector<Address> focus;
-  pciekit::Selection selection;
+  Selection selection;
   if (from_ && to_) {
     focus = addresses_named(context, *from_);
     const std::vector<Address> targets = addresses_named(context, *to_);
@@ -68,6 +73,17 @@ RouteScope RouteArguments::resolve(Context& context) const {
   if (!named()) selection = gpu_peers(fabric);
   Detection detection = profile(fabric);
   return {std::move(fabric), std::move(selection), std::move(detection)};
+}
+
+RouteScope RouteArguments::resolve_all(Context& context) const {
+  RouteScope scope = resolve(context);
+  examine(context.machine(), scope.fabric, [](const Node& node) { return !node.examined; });
+  return scope;
+}
+
+std::vector<std::string> RouteArguments::ends() const {
+  if (from_ && to_) return {*from_, *to_};
+  return {};
 }
 
 std::vector<Route> RouteArguments::one_way(Context& context, const Fabric& fabric) const {

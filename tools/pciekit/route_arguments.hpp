@@ -8,6 +8,7 @@
 #include <pciekit/fabric/fabric.hpp>
 #include <pciekit/fabric/profile.hpp>
 #include <pciekit/fabric/selection.hpp>
+#include <pciekit/ops/journal.hpp>
 
 #include "context.hpp"
 
@@ -19,10 +20,13 @@ constexpr Exit exit_for(Severity severity) {
   return severity == Severity::warning ? Exit::warning : Exit::fine;
 }
 
+/// That of `acs apply`. Only the live machine keeps one on disk.
+Journal acs_journal(Context& context);
+
 /// What the arguments come to on one machine.
 struct RouteScope {
   Fabric fabric;
-  pciekit::Selection selection;
+  Selection selection;
   Detection detection;
 
   /// The line that says which profile is in force, and why.
@@ -40,6 +44,11 @@ class RouteArguments {
 
   /// The named pairs, or each GPU with its peers. Reads only the trees that hold them.
   RouteScope resolve(Context& context) const;
+  /// The same, but reads every function.
+  RouteScope resolve_all(Context& context) const;
+
+  /// FROM and TO as they were given, or nothing.
+  [[nodiscard]] std::vector<std::string> ends() const;
 
   /// The named routes, from FROM to TO alone.
   std::vector<Route> one_way(Context& context, const Fabric& fabric) const;

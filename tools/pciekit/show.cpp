@@ -4,7 +4,7 @@
 #include <pciekit/report/function.hpp>
 
 #include "context.hpp"
-#include "selection.hpp"
+#include "function_arguments.hpp"
 
 namespace pciekit::tool {
 namespace {
@@ -48,7 +48,7 @@ class ShowCommand final : public Subcommand {
     return Exit::cannot_tell;
   }
 
-  Selection selection_;
+  FunctionArguments selection_;
   bool numeric_ = false;
   bool brief_ = false;
 };

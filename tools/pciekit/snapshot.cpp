@@ -5,7 +5,7 @@
 #include <pciekit/backend/snapshot.hpp>
 
 #include "context.hpp"
-#include "selection.hpp"
+#include "function_arguments.hpp"
 
 namespace pciekit::tool {
 namespace {
@@ -34,7 +34,7 @@ class SnapshotCommand final : public Subcommand {
     return Exit::warning;
   }
 
-  Selection selection_;
+  FunctionArguments selection_;
   SnapshotOptions options_;
 };
 

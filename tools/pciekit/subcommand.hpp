@@ -68,6 +68,9 @@ struct Parameter {
   Parameter& completes_folders() { return completion = Completion::folders, *this; }
 };
 
+template <class T>
+concept Growable = requires(T& target) { target.emplace_back(); };
+
 /// A target is a `std::string`, a number, or a `std::optional` or `std::vector` of either. A vector
 /// makes an option repeatable, and a positional take all that remain. Texts must be literals.
 class Parameters {
@@ -95,32 +98,29 @@ class Parameters {
   Parameter& add(Parameter::Kind kind, std::string_view names, std::string_view value_name,
                  T& target, std::string_view help) {
     const auto take = [&target, names](const std::string& text) { store(target, text, names); };
-    return all_.emplace_back(Parameter{kind, names, value_name, help, take,
-                                       requires { target.emplace_back();
-  }});
-}  // namespace pciekit::tool
-
-template <class T>
-static void store(T& target, const std::string& text, std::string_view names) {
-  if constexpr (std::same_as<T, std::string>) {
-    target = text;
-  } else if constexpr (std::integral<T>) {
-    const auto number =
-        text.starts_with("0x") ? parse_number<T>(text.substr(2), 16) : parse_number<T>(text);
-    if (!number) {
-      throw UsageError(std::string(names) + ": " + cited(text) + " is not a number in range");
-    }
-    target = *number;
-  } else if constexpr (requires { target.emplace_back(); }) {
-    store(target.emplace_back(), text, names);
-  } else {
-    store(target.emplace(), text, names);
+    return all_.emplace_back(Parameter{kind, names, value_name, help, take, Growable<T>});
   }
-}
 
-std::vector<Parameter> all_;
-}
-;
+  template <class T>
+  static void store(T& target, const std::string& text, std::string_view names) {
+    if constexpr (std::same_as<T, std::string>) {
+      target = text;
+    } else if constexpr (std::integral<T>) {
+      const auto number =
+          text.starts_with("0x") ? parse_number<T>(text.substr(2), 16) : parse_number<T>(text);
+      if (!number) {
+        throw UsageError(std::string(names) + ": " + cited(text) + " is not a number in range");
+      }
+      target = *number;
+    } else if constexpr (Growable<T>) {
+      store(target.emplace_back(), text, names);
+    } else {
+      store(target.emplace(), text, names);
+    }
+  }
+
+  std::vector<Parameter> all_;
+};
 
 class Subcommand {
  public:

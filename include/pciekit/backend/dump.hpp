@@ -2,19 +2,17 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <pciekit/backend/dump/contents.hpp>
+#include <pciekit/backend/dump/pieces.hpp>
 #include <pciekit/backend/dump/reader.hpp>
 #include <pciekit/pci/machine.hpp>
-#include <pciekit/posix/file.hpp>
 
 namespace pciekit {
 
@@ -24,44 +22,26 @@ class DumpMachine final : public Machine {
  public:
   /// `-` is standard input. The file is streamed, never held.
   static DumpMachine from_file(const std::string& path) {
-    const std::string name = path == "-" ? "standard input" : path;
-    const posix::File file =
-        path == "-" ? posix::File(::dup(STDIN_FILENO)) : posix::File::open(path, O_RDONLY);
-    struct stat status{};
-    if (!file || ::fstat(file.get(), &status) != 0) {
-      throw InputError(posix::failure(name, "open it", errno));
-    }
-    require_size(static_cast<std::size_t>(status.st_size), name);
+    detail::FilePieces file(path);
+    return from_pieces(file);
+  }
 
-    std::string buffer(2 * dump_limit::line, '\0');
-    std::size_t total = 0;
-    const auto fill_after = [&](std::size_t length) {
-      while (length < buffer.size()) {
-        const auto got = file.read(std::span(buffer).subspan(length));
-        if (!got) throw InputError(posix::failure(name, "read it", errno));
-        if (*got == 0) break;
-        length += *got;
-        require_size(total += *got, name);
-      }
-      return std::string_view(buffer).substr(0, length);
-    };
-    std::string_view text = fill_after(0);
-    if (is_binary(text)) return from_binary(text, name);
-    detail::DumpReader reader(name);
-    while (text.size() == buffer.size()) {
-      const std::string_view lines = whole_lines(text);
+  static DumpMachine from_pieces(detail::FilePieces& file) {
+    detail::require_dump_size(file.size(), file.name());
+    if (is_binary(file.head())) return from_binary(file.head(), file.name());
+    detail::DumpReader reader(file.name());
+    file.for_each([&](std::string_view lines) {
+      detail::require_dump_size(file.size(), file.name());
       reader.feed(lines);
-      text.remove_prefix(lines.size());
-      std::memmove(buffer.data(), text.data(), text.size());
-      text = fill_after(text.size());
-    }
-    reader.feed(text);
+    });
     return DumpMachine(std::move(reader).finish());
   }
 
+  explicit DumpMachine(detail::DumpContents contents) : contents_(std::move(contents)) {}
+
   /// The content of such a file. Errors call it `name`.
   static DumpMachine from_text(std::string_view text, std::string_view name = "dump") {
-    require_size(text.size(), name);
+    detail::require_dump_size(text.size(), name);
     if (is_binary(text)) return from_binary(text, name);
     detail::DumpReader reader(name);
     reader.feed(text);
@@ -86,20 +66,6 @@ class DumpMachine final : public Machine {
   }
 
  private:
-  explicit DumpMachine(detail::DumpContents contents) : contents_(std::move(contents)) {}
-
-  static void require_size(std::size_t size, std::string_view name) {
-    if (size <= dump_limit::bytes) return;
-    throw InputError(printable(name) + ": it is longer than the limit of " +
-                     std::to_string(dump_limit::bytes >> 30) + " GiB");
-  }
-
-  /// Up to the last line ending that more text cannot extend. With none, the reader will refuse it.
-  static std::string_view whole_lines(std::string_view text) {
-    const std::size_t last = text.find_last_of("\r\n", text.find_last_not_of('\r'));
-    return last == std::string_view::npos ? text : text.substr(0, last + 1);
-  }
-
   /// Every header has reserved bytes, which are 0, unless its function reads all ones.
   static bool is_binary(std::string_view content) {
     const std::string_view header = content.substr(0, header_size);

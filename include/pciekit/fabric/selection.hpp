@@ -72,7 +72,8 @@ inline Selection gpu_peers(const Fabric& fabric) {
   const auto pair_with = [&](const Node* gpu, const std::vector<const Node*>& peers) {
     for (const Node* peer : peers) {
       if (peer->address.domain != gpu->address.domain) continue;
-      if (peer->role != Role::gpu || peer > gpu) selection.pairs.push_back({gpu->address, peer->address});
+      if (peer->role != Role::gpu || peer > gpu)
+        selection.pairs.push_back({gpu->address, peer->address});
     }
   };
   for (const Node* gpu : everyone) {

@@ -93,12 +93,14 @@ class CauseList {
  public:
   void add(std::span<const Cause> causes) {
     for (const Cause& cause : causes) {
-      ports_[cause.bits != 0 ? acs_controls_text(cause.bits) + " on" : printable(cause.trouble)].insert(cause.port);
+      ports_[cause.bits != 0 ? acs_controls_text(cause.bits) + " on" : printable(cause.trouble)]
+          .insert(cause.port);
     }
   }
 
   void write(Output& out, std::string_view prefix = "") const {
-    for (const auto& [reason, ports] : ports_) out.print("{}{}: {}\n", prefix, some_of(ports, 4), reason);
+    for (const auto& [reason, ports] : ports_)
+      out.print("{}{}: {}\n", prefix, some_of(ports, 4), reason);
   }
 
  private:

@@ -11,7 +11,7 @@
 
 namespace pciekit::tool {
 
-class Selection {
+class FunctionArguments {
  public:
   void declare(Parameters& parameters) {
     parameters.positional("FN", words_, "The functions; by default all").completes_functions();

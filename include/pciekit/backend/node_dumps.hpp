@@ -1,0 +1,177 @@
+// Files that hold one machine's dump, or those of many as pdsh and clush print them: `NODE: LINE`,
+// with the nodes' lines in any mixture.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <pciekit/backend/dump.hpp>
+
+namespace pciekit {
+
+/// Receives each machine of a file, or the reason why it cannot be read.
+struct NodeSink {
+  std::function<void(const std::string& node, Machine& machine)> machine;
+  std::function<void(const std::string& node, const std::string& cause)> failure;
+};
+
+namespace dump_limit {
+/// The nodes whose dumps have begun and not ended. lspci's output has no end but the file's.
+inline constexpr std::size_t open_nodes = 1 << 14;
+}  // namespace dump_limit
+
+namespace detail {
+
+/// Removes `NODE: ` from a clean line, and returns the name.
+inline std::optional<std::string_view> take_node_name(std::string_view& line) {
+  const std::size_t end = line.find_first_of(" \t");
+  const std::string_view word = line.substr(0, end);
+  if (word.size() < 2 || !word.ends_with(':')) return std::nullopt;
+  line.remove_prefix(std::min(word.size() + 1, line.size()));
+  return word.substr(0, word.size() - 1);
+}
+
+inline bool starts_a_dump(std::string_view line) try {
+  return line.starts_with(snapshot::start) || read_title_address(take_word(line));
+} catch (const BadLine&) {
+  return false;
+}
+
+/// What pdsh and clush put before their own messages, which go on `NODE: MESSAGE`.
+inline bool is_launcher(std::string_view name) {
+  return name == "clush" || name.starts_with("pdsh@");
+}
+
+/// A single dump starts with no name before it. Throws `InputError` for gathered output.
+inline bool has_many_nodes(std::string_view head, const std::string& file) try {
+  std::string scratch;
+  bool many = false;
+  bool after_rule = false;
+  while (!head.empty()) {
+    std::string_view line = take_clean_line(head, scratch);
+    if (starts_a_dump(line)) return false;
+    if (after_rule && contains(line, "[") && !contains(line.substr(0, line.find('[')), " ")) {
+      throw InputError(printable(file) +
+                       ": it is gathered output. Run clush without -b, or pdsh without dshbak");
+    }
+    after_rule = line.size() >= 15 && line.find_first_not_of('-') == std::string_view::npos;
+    const auto name = take_node_name(line);
+    many = many || (name && (starts_a_dump(line) || is_launcher(*name)));
+  }
+  return many;
+} catch (const BadLine&) {
+  return false;  // Reading it as one dump will say where.
+}
+
+class NodeSplitter {
+ public:
+  explicit NodeSplitter(const NodeSink& sink) : sink_(&sink) {}
+
+  void feed(std::string_view lines) {
+    while (!lines.empty()) {
+      std::string_view line = take_clean_line(lines, scratch_);
+      auto name = take_node_name(line);
+      const bool message = name && is_launcher(*name);
+      if (message) name = take_node_name(line);
+      if (name) add_line(node_named(*name), line, message);
+    }
+  }
+
+  void finish() {
+    for (auto& node : nodes_) {
+      if (!node.second.ended) end(node);
+    }
+  }
+
+ private:
+  struct State {
+    std::unique_ptr<DumpReader> reader;  ///< From the first line of its dump.
+    std::string said;                    ///< Its first line before that: an error, most likely.
+    bool ended = false;
+  };
+  using Nodes = std::map<std::string, State, std::less<>>;
+
+  Nodes::value_type& node_named(std::string_view name) {
+    const auto found = nodes_.find(name);
+    return found != nodes_.end() ? *found : *nodes_.try_emplace(std::string(name)).first;
+  }
+
+  void add_line(Nodes::value_type& node, std::string_view line, bool message) {
+    auto& [name, state] = node;
+    if (state.ended && !line.starts_with(snapshot::start)) return;
+    if (message || (!state.reader && !starts_a_dump(line))) {
+      if (state.said.empty()) state.said = cited(line);
+      return;
+    }
+    if (!state.reader) {
+      if (++open_ > dump_limit::open_nodes) {
+        throw BadLine("more nodes are unfinished than the limit of " +
+                      std::to_string(dump_limit::open_nodes));
+      }
+      state = {std::make_unique<DumpReader>(name), {}, false};
+    }
+    try {
+      state.reader->feed(line_.assign(line) += '\n');
+    } catch (const InputError& error) {
+      close(state);
+      return sink_->failure(name, error.what());
+    }
+    if (line == snapshot::end) end(node);
+  }
+
+  std::unique_ptr<DumpReader> close(State& state) {
+    state.ended = true;
+    if (state.reader) --open_;
+    return std::move(state.reader);
+  }
+
+  void end(Nodes::value_type& node) {
+    auto& [name, state] = node;
+    const auto reader = close(state);
+    if (!reader)
+      return sink_->failure(name, printable(name) + ": it gave no dump, but " + state.said);
+    try {
+      DumpMachine machine(std::move(*reader).finish());
+      sink_->machine(name, machine);
+    } catch (const Error& error) {
+      sink_->failure(name, error.what());
+    }
+  }
+
+  const NodeSink* sink_;
+  Nodes nodes_;
+  std::size_t open_ = 0;
+  std::string scratch_;
+  std::string line_;
+};
+
+}  // namespace detail
+
+/// A file with one dump is a node named after the file; `-` is standard input. An `Error` in
+/// reading a node, or from `sink.machine`, goes to `sink.failure` and spares the other nodes. A
+/// snapshot is handed over, and forgotten, as soon as it ends.
+inline void read_nodes(const std::string& path, const NodeSink& sink) try {
+  detail::FilePieces file(path);
+  if (!detail::has_many_nodes(file.head(), file.name())) {
+    DumpMachine machine = DumpMachine::from_pieces(file);
+    return sink.machine(file.name(), machine);
+  }
+  detail::NodeSplitter splitter(sink);
+  try {
+    file.for_each([&](std::string_view lines) { splitter.feed(lines); });
+  } catch (const detail::BadLine& fault) {
+    throw InputError(printable(file.name()) + ": " + fault.what());
+  }
+  splitter.finish();
+} catch (const Error& error) {
+  sink.failure(path, error.what());
+}
+
+}  // namespace pciekit

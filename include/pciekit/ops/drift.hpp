@@ -1,0 +1,135 @@
+// ACS controls that are not what they were set to be.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <pciekit/fabric/acs_plan.hpp>
+#include <pciekit/ops/journal_format.hpp>
+#include <pciekit/ops/kernel_command_line.hpp>
+
+namespace pciekit {
+
+struct Drift {
+  /// Who wants another value.
+  enum class Source : std::uint8_t {
+    journal,       ///< An apply of this boot: a resume or another tool has undone it.
+    earlier_boot,  ///< An apply of an earlier boot, which did not last.
+    command_line,
+    profile,
+  };
+  Source source;
+  Address port;
+  std::uint16_t wanted;
+  std::uint16_t found;
+
+  friend bool operator==(const Drift&, const Drift&) = default;
+};
+constexpr std::string_view to_string(Drift::Source source) {
+  return label(source, {"journal", "earlier-boot", "command-line", "profile"});
+}
+
+/// What was asked of a machine. Either may be empty.
+struct AcsIntent {
+  JournalRecord journal;
+  std::string boot_id;
+  std::string command_line;
+};
+
+inline AcsIntent intent_of(Machine& machine, JournalRecord journal = {}) {
+  return {std::move(journal), machine.attribute(machine_attribute::boot_id).value_or(""),
+          machine.attribute(machine_attribute::kernel_command_line).value_or("")};
+}
+
+struct Verification {
+  std::vector<Drift> drifts;  ///< In order of source, then of port.
+  std::vector<Cause> unreadable;
+  /// Entries of the command line that are malformed, or name nothing: renumbered, perhaps.
+  std::vector<std::string> void_entries;
+  std::size_t journal_ports = 0;  ///< How many ports each source has a view on.
+  std::size_t command_line_ports = 0;
+  std::size_t profile_ports = 0;
+};
+
+inline Severity severity_of(const Verification& verification) {
+  if (!verification.drifts.empty()) return Severity::fault;
+  if (!verification.unreadable.empty()) return Severity::unknown;
+  return verification.void_entries.empty() ? Severity::fine : Severity::warning;
+}
+
+namespace detail {
+
+inline void verify_journal(const Fabric& fabric, const AcsIntent& intent, Verification& result) {
+  const bool this_boot = intent.journal.boot_id == intent.boot_id;
+  for (const Change& change : intent.journal.changes) {
+    const auto* set = std::get_if<RegisterChange>(&change.what);
+    if (set == nullptr || set->before == set->after) continue;
+    const Node* port = fabric.find(change.address);
+    if (port == nullptr || port->identity != change.identity || port->acs.absent()) {
+      // Between boots, hardware may be changed on purpose.
+      if (this_boot)
+        result.unreadable.push_back({change.address, 0, "the port in the journal is gone"});
+      continue;
+    }
+    ++result.journal_ports;
+    if (port->acs.unknown()) {
+      result.unreadable.push_back({port->address, 0, port->trouble});
+      continue;
+    }
+    const std::uint16_t found = port->acs.get()->control.raw;
+    const auto wanted = static_cast<std::uint16_t>((found & ~set->mask) | (set->after & set->mask));
+    const auto source = this_boot ? Drift::Source::journal : Drift::Source::earlier_boot;
+    if (wanted != found) result.drifts.push_back({source, port->address, wanted, found});
+  }
+}
+
+inline void verify_command_line(const Fabric& fabric, const KernelCommandLine& line,
+                                Verification& result) {
+  for (const auto& [address, pattern] : line.targets(fabric)) {
+    const Node& port = fabric.at(address);
+    ++result.command_line_ports;
+    if (const AcsState* acs = port.acs.get()) {
+      const std::uint16_t wanted = pattern.applied_to(*acs).raw;
+      if (wanted == acs->control.raw) continue;
+      result.drifts.push_back({Drift::Source::command_line, address, wanted, acs->control.raw});
+    } else {
+      result.unreadable.push_back({address, 0, port.trouble});
+    }
+  }
+  for (const AcsOption option : {AcsOption::disable_acs_redir, AcsOption::config_acs}) {
+    for (const BootEntry& entry : line.entries(option)) {
+      const auto named = [&](const Node& node) { return entry.names(fabric, node) != false; };
+      if (!entry.pattern || std::ranges::none_of(fabric.nodes, named)) {
+        result.void_entries.push_back(entry.text);
+      }
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Compares a fully surveyed fabric with `intent`, and with what `profile` wants for `selection`.
+inline Verification verify_acs(const Fabric& fabric, const Selection& selection, Profile profile,
+                               const AcsIntent& intent) {
+  Verification result;
+  detail::verify_journal(fabric, intent, result);
+  detail::verify_command_line(fabric, KernelCommandLine(intent.command_line), result);
+  for (const auto& [address, pattern] : acs_targets(fabric, selection, profile)) {
+    const AcsState& acs = *fabric.at(address).acs.get();
+    const std::uint16_t wanted = pattern.applied_to(acs).raw;
+    ++result.profile_ports;
+    if (wanted == acs.control.raw) continue;
+    result.drifts.push_back({Drift::Source::profile, address, wanted, acs.control.raw});
+  }
+  for (Cause& gap : detail::gaps_in(fabric, selection)) result.unreadable.push_back(std::move(gap));
+  std::ranges::stable_sort(result.unreadable, {}, &Cause::port);
+  const auto repeats = std::ranges::unique(result.unreadable, {}, &Cause::port);
+  result.unreadable.erase(repeats.begin(), repeats.end());
+  return result;
+}
+
+}  // namespace pciekit

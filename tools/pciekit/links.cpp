@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <pciekit/report/links.hpp>
+
+#include "context.hpp"
+#include "route_arguments.hpp"
+
+namespace pciekit::tool {
+namespace {
+
+class LinksCommand final : public Subcommand {
+  void declare(Parameters& parameters) override {
+    parameters.positional("FN", words_, "Only the links from these up to the root complex")
+        .completes_functions();
+  }
+
+  Exit run(Context& context) override {
+    std::vector<Address> focus;
+    for (const Function& function : context.select(words_)) focus.push_back(function.address());
+    const Fabric fabric = survey(context.machine(), focus);
+    LinkHealth health = link_health(context.machine(), fabric);
+    if (!words_.empty()) keep_above(fabric, focus, health);
+    if (context.json()) {
+      context.stream_json([&](report::JsonWriter& json) { report::write_members(json, health); });
+    } else {
+      report::write_link_health(context.out(), fabric, health);
+    }
+    return exit_for(severity_of(health));
+  }
+
+  static void keep_above(const Fabric& fabric, const std::vector<Address>& focus,
+                         LinkHealth& health) {
+    std::set<Address> wanted;
+    for (const Address address : focus) {
+      for (const Node* node : fabric.lineage(fabric.at(address))) wanted.insert(node->address);
+    }
+    std::erase_if(health.links, [&](const LinkReport& link) {
+      return !wanted.contains(link.upper ? link.upper->address : link.name());
+    });
+    const auto elsewhere = [&](const auto& item) { return !wanted.contains(item.function); };
+    std::erase_if(health.mismatches, elsewhere);
+    std::erase_if(health.errors, elsewhere);
+    std::erase_if(health.unreadable, [&](const Cause& gap) { return !wanted.contains(gap.port); });
+  }
+
+  std::vector<std::string> words_;
+};
+
+const Registration<LinksCommand> links_command{
+    "links", "Judge each link from both ends, with payload sizes and errors",
+    "A link that a slower partner limits is fine, and so is an idle GPU's. The exit status is 2 "
+    "for "
+    "a downgraded or lost link or a fatal error; else 3 for one that cannot be read; else 1 for a "
+    "speed cap, a payload mismatch or a non-fatal error."};
+
+}  // namespace
+}  // namespace pciekit::tool
