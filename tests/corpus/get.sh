@@ -25,8 +25,13 @@ for dump in "$PCIEKIT_CORPUS"/pciutils/*; do
       [[ -n ${seen[$trait]:-} ]] || seen[$trait]=1 novel=1
     done
     [[ -n $novel ]] || continue
-    check "${dump##*/} $address" diff <(each_name pciekit -F "$dump" get "$address") \
-      <(each_name setpci -A dump -O "dump.name=$dump" -s "$address")
+    expected=$(each_name setpci -A dump -O "dump.name=$dump" -s "$address")
+    if [[ ${dump##*/}/$address == tree-fujitsu-p8010/0000:1c:03.0 ]]; then
+      # libpci looks for a CardBus bridge's list at 34, not 14. lspci itself finds this capability.
+      check "lspci finds it" grep -q '\[a0\] Power' <(lspci -F "$dump" -s "$address" -v 2>&1)
+      expected=${expected/CAP_PM.l refused/CAP_PM.l $(setpci -A dump -O "dump.name=$dump" -s "$address" a0.l)}
+    fi
+    check "${dump##*/} $address" diff <(each_name pciekit -F "$dump" get "$address") - <<<"$expected"
   done < <(pciekit -F "$dump" show --json 2>/dev/null | jq -r '.functions[] |
     [.address, .header.type.fields.layout, (.capabilities[] | "\(.extended)\(.id)")] | join(" ")')
 done

@@ -22,7 +22,7 @@ bool terminal_wants_colour() {
   return ::isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-Exit exit_for(const std::exception& error) {
+Exit exit_after(const std::exception& error) {
   if (dynamic_cast<const UsageError*>(&error) != nullptr) return Exit::usage;
   const bool cannot_tell = dynamic_cast<const InputError*>(&error) != nullptr ||
                            dynamic_cast<const Unreadable*>(&error) != nullptr;
@@ -33,7 +33,7 @@ void write_error_document(Context& context, const std::exception& error) {
   context.stream_json([&](report::JsonWriter& json) {
     json.object("error", [&] {
       json.member("message", error.what());
-      json.member("status", static_cast<int>(exit_for(error)));
+      json.member("status", static_cast<int>(exit_after(error)));
       if (const auto* access = dynamic_cast<const AccessError*>(&error)) {
         json.member("address", access->address());
         json.member("offset", access->offset());
@@ -51,7 +51,7 @@ Exit report_failure(Context& context, const std::exception& error) {
     context.note(output_error.what());
   }
   context.note(error.what());
-  return exit_for(error);
+  return exit_after(error);
 }
 
 Exit run_program(std::span<char* const> arguments) {

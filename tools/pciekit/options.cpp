@@ -24,9 +24,12 @@ void Options::declare(Parameters& parameters) {
   parameters.option("--ids", "FILE", ids, "Take device names from this pci.ids").completes_files();
 }
 
-// A copy of sysfs is another machine. Its journal must not displace that of the running one.
 void Options::complete() {
+  if (sysfs && backend == "kmod") {
+    throw UsageError("--backend kmod reaches this machine alone: drop --sysfs");
+  }
   if (!state_dir.empty()) return;
+  // A copy of sysfs is another machine. Its journal must not displace that of the running one.
   state_dir =
       sysfs && !SysfsTree(*sysfs).live() ? *sysfs + "/.pciekit" : std::string(default_state_folder);
 }

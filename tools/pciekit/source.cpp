@@ -17,10 +17,7 @@ std::unique_ptr<Machine> open_live(const Options& options, bool writable) {
   const std::string root = options.sysfs.value_or("/sys");
   const Mode mode = writable ? Mode::read_write : Mode::read_only;
   if (options.backend == "libpci") return open_libpci(options, writable);
-  if (options.backend == "kmod") {
-    if (options.sysfs) throw UsageError("--backend kmod reaches this machine alone: drop --sysfs");
-    return std::make_unique<KmodMachine>(mode);
-  }
+  if (options.backend == "kmod") return std::make_unique<KmodMachine>(mode);
   return std::make_unique<SysfsMachine>(root, mode);
 }
 

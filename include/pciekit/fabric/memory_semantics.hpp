@@ -50,7 +50,7 @@ struct Atomics {
 };
 
 /// The target's largest memory BAR: as much of it as a peer can address at once.
-struct MemoryWindow {
+struct PeerWindow {
   unsigned bar = 0;
   std::uint64_t size = 0;
   Fact<std::vector<std::uint64_t>> resizable_to = {};  ///< Ascending; absent if it is fixed.
@@ -59,10 +59,10 @@ struct MemoryWindow {
 struct MemorySemantics {
   Fact<Bottleneck> bottleneck;  ///< Absent if the route crosses no link.
   Atomics atomics;
-  Feature ats = Feature::unknown;      ///< The source caches the IOMMU's translations.
-  Feature pasid = Feature::unknown;    ///< It uses a process's own addresses.
-  Feature pri = Feature::unknown;      ///< It asks for pages that are not resident.
-  std::optional<MemoryWindow> window;  ///< Nothing if the source gives the size of no BAR.
+  Feature ats = Feature::unknown;    ///< The source caches the IOMMU's translations.
+  Feature pasid = Feature::unknown;  ///< It uses a process's own addresses.
+  Feature pri = Feature::unknown;    ///< It asks for pages that are not resident.
+  std::optional<PeerWindow> window;  ///< Nothing if the source gives the size of no BAR.
 };
 
 namespace detail {
@@ -152,8 +152,8 @@ inline std::optional<std::vector<unsigned>> completer_widths(Function target) {
   return known ? std::optional(widths) : std::nullopt;
 }
 
-inline std::vector<MemoryWindow> resizable_windows(Function target) {
-  std::vector<MemoryWindow> windows;
+inline std::vector<PeerWindow> resizable_windows(Function target) {
+  std::vector<PeerWindow> windows;
   const auto block = target.find<ResizableBar>();
   for (unsigned i = 0; block && i < block->count<ResizableBarControl>(); ++i) {
     const auto control = block->read<ResizableBarControl>(i);
@@ -172,9 +172,9 @@ inline std::vector<MemoryWindow> resizable_windows(Function target) {
   return windows;
 }
 
-inline std::optional<MemoryWindow> largest_window(Function target) {
+inline std::optional<PeerWindow> largest_window(Function target) {
   std::string trouble;
-  std::vector<MemoryWindow> windows;
+  std::vector<PeerWindow> windows;
   attempt(trouble, [&] { windows = resizable_windows(target); });
   using Sizes = Fact<std::vector<std::uint64_t>>;
   const Sizes fixed = trouble.empty() ? Sizes(std::nullopt) : Sizes();
@@ -184,7 +184,7 @@ inline std::optional<MemoryWindow> largest_window(Function target) {
     }
   });
   if (windows.empty()) return std::nullopt;
-  return *std::ranges::max_element(windows, {}, &MemoryWindow::size);  // The first of equals.
+  return *std::ranges::max_element(windows, {}, &PeerWindow::size);  // The first of equals.
 }
 
 }  // namespace detail

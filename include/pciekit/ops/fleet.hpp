@@ -85,7 +85,7 @@ inline std::vector<Trait> traits_of(const Checkup& checkup) {
 }
 
 /// At least one side has the trait.
-struct Difference {
+struct TraitDifference {
   std::optional<Trait> own;
   std::optional<Trait> usual;
 
@@ -93,12 +93,12 @@ struct Difference {
 };
 
 /// A function that one side lacks is one difference, not one for each of its aspects.
-inline std::vector<Difference> differences(const std::vector<Trait>& own,
-                                           const std::vector<Trait>& usual) {
+inline std::vector<TraitDifference> differences(const std::vector<Trait>& own,
+                                                const std::vector<Trait>& usual) {
   const auto key = [](const Trait& trait) {
     return std::tuple(trait.where, trait.aspect, trait.aspect == Aspect::finding ? trait.value : 0);
   };
-  std::vector<Difference> found;
+  std::vector<TraitDifference> found;
   std::optional<Address> lacking;
   for (auto mine = own.begin(), theirs = usual.begin();
        mine != own.end() || theirs != usual.end();) {
@@ -106,7 +106,7 @@ inline std::vector<Difference> differences(const std::vector<Trait>& own,
         theirs == usual.end() || (mine != own.end() && key(*mine) <= key(*theirs));
     const bool take_theirs =
         mine == own.end() || (theirs != usual.end() && key(*theirs) <= key(*mine));
-    Difference difference;
+    TraitDifference difference;
     if (take_mine) difference.own = *mine++;
     if (take_theirs) difference.usual = *theirs++;
     const Trait& subject = difference.subject();

@@ -14,7 +14,7 @@
 
 namespace pciekit::report {
 
-inline std::string describe(const Difference& difference) {
+inline std::string describe(const TraitDifference& difference) {
   const Trait& subject = difference.subject();
   const std::string place = subject.where ? to_string(*subject.where) + ": " : "";
   if (subject.aspect == Aspect::finding) {
@@ -60,7 +60,7 @@ inline void write_groups(Output& out, std::span<const NodeGroup> groups) {
       continue;
     }
     const auto found = differences(group.traits, groups[*group.differs_from].traits);
-    for (const Difference& difference :
+    for (const TraitDifference& difference :
          std::span(found).first(std::min(found.size(), most_differences))) {
       out.print("    {}\n", describe(difference));
     }
@@ -72,7 +72,7 @@ inline void write_groups(Output& out, std::span<const NodeGroup> groups) {
 
 /// The member `groups` of the object that `json` has open.
 inline void write_groups(JsonWriter& json, std::span<const NodeGroup> groups) {
-  const auto write_difference = [&](const Difference& difference) {
+  const auto write_difference = [&](const TraitDifference& difference) {
     const auto value = [](const std::optional<Trait>& trait) {
       return trait ? std::optional(to_string(*trait)) : std::nullopt;
     };
@@ -92,7 +92,7 @@ inline void write_groups(JsonWriter& json, std::span<const NodeGroup> groups) {
     json.member("differs_from", group.differs_from);
     json.array("differences", [&] {
       if (!group.differs_from) return;
-      for (const Difference& difference :
+      for (const TraitDifference& difference :
            differences(group.traits, groups[*group.differs_from].traits)) {
         json.object([&] { write_difference(difference); });
       }

@@ -46,7 +46,7 @@ inline std::string describe(const Atomics& atomics) {
                      fmt::join(parts, "; "));
 }
 
-inline std::string describe(const MemoryWindow& window) {
+inline std::string describe(const PeerWindow& window) {
   const std::string size = fmt::format("BAR {}, {}", window.bar, size_text(window.size));
   const auto* sizes = window.resizable_to.get();
   if (sizes == nullptr || sizes->empty())
@@ -86,7 +86,7 @@ inline void write_memory_semantics(JsonWriter& json, const MemorySemantics& sema
       write_link(json, "best", bottleneck.best);
     });
     object(
-        "window", semantics.window ? &*semantics.window : nullptr, [&](const MemoryWindow& window) {
+        "window", semantics.window ? &*semantics.window : nullptr, [&](const PeerWindow& window) {
           const std::vector<std::uint64_t> fixed;
           json.member("bar", window.bar);
           json.member("bytes", window.size);

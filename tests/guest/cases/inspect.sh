@@ -1,6 +1,7 @@
 # shellcheck shell=dash
 # list, show, get, set, snapshot and diff on a real kernel, with pciutils as the witness.
 # trace: yes
+# shellcheck disable=SC2154  # check_status sets $output
 
 check_equal "list" "$(pciekit list -n)" "$(lspci -Dn | cut -d' ' -f1-3)"
 check_equal "list through libpci" "$(pciekit list -n --backend libpci)" "$(pciekit list -n)"
