@@ -30,10 +30,10 @@ check_status 0 pciekit fleet n1 n2 grace
 check_output "another kind of machine"
 
 # One bad file does not stop the rest, and is never fine.
-head -n 1000 n1 >cut
+head -n 1000 n1 >short
 echo hello >prose
-check_status 3 pciekit fleet n1 cut prose missing n2 --json
-check_json '[.nodes, .unreadable[].node]' '[2,"cut","missing","prose"]'
+check_status 3 pciekit fleet n1 short prose missing n2 --json
+check_json '[.nodes, .unreadable[].node]' '[2,"missing","prose","short"]'
 
 # A node's name stays text.
 cp n7 $'evil\e[2J"'

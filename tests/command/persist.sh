@@ -34,6 +34,7 @@ drop_in=$root/etc/default/grub.d/zz-pciekit-acs.cfg
 check_status 0 install_here --dry-run
 check_equal "a dry run" "$(files)" ""
 check_status 0 install_here
+# shellcheck disable=SC2016  # for the inner shell
 grub_line() { env "$@" sh -euc '. "$0"; echo ${GRUB_CMDLINE_LINUX-} ${GRUB_CMDLINE_LINUX_DEFAULT-}' "$drop_in"; }
 check_equal "added" "$(grub_line GRUB_CMDLINE_LINUX=quiet)" "quiet 'pci=disable_acs_redir=$ports'"
 check_equal "the user's entries come along, and ours come last" \

@@ -6,6 +6,7 @@ kernel_groups() {
 }
 
 # predicted_groups [ARGUMENT...]: from a plain hex dump, which holds nothing that the kernel knows.
+# shellcheck disable=SC2120  # the cases give arguments
 predicted_groups() { lspci -xxxx | pciekit -F - groups "$@" | sed 's/  .*//' | sort; }
 
 check_groups() {

@@ -25,19 +25,22 @@ class Fact {
  public:
   /// Cannot tell.
   Fact() = default;
-  explicit Fact(std::optional<T> value) : value_(std::move(value)), known_(true) {}
+  explicit Fact(std::optional<T> value)
+      : value_(value ? std::move(*value) : T{}), state_(value ? State::present : State::absent) {}
 
-  [[nodiscard]] bool unknown() const { return !known_; }
-  [[nodiscard]] bool absent() const { return known_ && !value_; }
+  [[nodiscard]] bool unknown() const { return state_ == State::unknown; }
+  [[nodiscard]] bool absent() const { return state_ == State::absent; }
 
   /// Null if it is absent or unknown.
-  [[nodiscard]] const T* get() const { return value_ ? &*value_ : nullptr; }
-  [[nodiscard]] T* get() { return value_ ? &*value_ : nullptr; }
-  [[nodiscard]] bool is(const T& value) const { return value_ == value; }
+  [[nodiscard]] const T* get() const { return state_ == State::present ? &value_ : nullptr; }
+  [[nodiscard]] T* get() { return state_ == State::present ? &value_ : nullptr; }
+  [[nodiscard]] bool is(const T& value) const { return get() != nullptr && value_ == value; }
 
  private:
-  std::optional<T> value_;
-  bool known_ = false;
+  enum class State : std::uint8_t { unknown, absent, present };
+
+  T value_{};
+  State state_ = State::unknown;
 };
 
 /// The controls that send peer traffic towards the root complex, as Linux counts them.
