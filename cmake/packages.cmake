@@ -19,6 +19,7 @@ set(CPACK_DEBIAN_HEADERS_DESCRIPTION "The header-only C++20 library, with its si
 set(CPACK_DEBIAN_COMMAND_PACKAGE_NAME pciekit)
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_COMMAND_PACKAGE_RECOMMENDS "pci.ids, libpci3")
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SUGGESTS pciekit-dkms)
 set(CPACK_DEBIAN_COMMAND_DESCRIPTION
     "The command: inspects PCIe functions, fixes ACS redirection and resets safely.")

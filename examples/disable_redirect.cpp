@@ -15,13 +15,11 @@ namespace {
 
 bool disable_redirect(pciekit::Machine& machine, pciekit::Journal journal) {
   const pciekit::AcsPlan plan = pciekit::plan_acs(pciekit::survey(machine));
-  for (const pciekit::Cause& gap : plan.unreadable) {
-    std::printf("%s: %s\n", to_string(gap.port).c_str(), gap.trouble.c_str());
-  }
+  // It throws if a port cannot be read, a write fails, or isolation that is in use would be lost.
   for (const pciekit::Change& change : apply(machine, journal, plan).changed) {
     std::puts(to_string(change).c_str());
   }
-  return plan.unreadable.empty() && plan.outcome <= pciekit::Severity::warning;
+  return plan.outcome <= pciekit::Severity::warning;
 }
 
 }  // namespace

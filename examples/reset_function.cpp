@@ -18,7 +18,7 @@ namespace {
 void reset(Machine& machine, Clock& clock, AnyAddress address, const ResetOptions& options) {
   const ResetReport report = reset_function(machine, address, clock, standard_catalog(), options);
   std::printf("%s: reset by the %s method in %.0f ms\n", to_string(address).c_str(),
-              to_string(report.plan.method).data(),
+              std::string(to_string(report.plan.method)).c_str(),
               std::chrono::duration<double, std::milli>(report.elapsed).count());
   for (const Change& change : report.restored) {
     std::printf("restored %s\n", to_string(change).c_str());

@@ -4,6 +4,7 @@
 
 #include <pciekit/backend/dump.hpp>
 #include <pciekit/backend/kmod.hpp>
+#include <pciekit/backend/snapshot.hpp>
 #include <pciekit/backend/sysfs.hpp>
 #include <pciekit/core/mmio.hpp>
 #include <pciekit/core/system_clock.hpp>

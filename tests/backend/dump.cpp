@@ -127,10 +127,11 @@ TEST_CASE("a file gives what its text gives, wherever its lines fall in the buff
   const std::string clean = test::contents_of(two_functions);
   const std::string filler = replaced(std::string(3, '\n'), "\n", std::string(43'640, 'x') + '\n');
   for (std::size_t shift = 0; shift < 60; ++shift) {
-    folder.write("dump", filler + std::string(shift, ' ') + dump);
+    const std::string text = std::string(filler).append(shift, ' ').append(dump);
+    folder.write("dump", text);
     auto machine = DumpMachine::from_file(folder / "dump");
     REQUIRE(snapshot_of(machine) == clean);
-    folder.write("dump", filler + std::string(shift, ' ') + dump + "40: 00\r\n");
+    folder.write("dump", text + "40: 00\r\n");
     CHECK_THROWS_WITH(DumpMachine::from_file(folder / "dump"), Contains(":13: row 40"));
   }
 }
@@ -141,7 +142,7 @@ TEST_CASE("any rows, in any order, read back as they were given") {
     rows[zeroed] = {};
     std::string text;
     for (const auto& [index, bytes] : rows) {
-      std::string line = hex(index * 16U, 2) + ':';
+      std::string line = hex(index * 16UL, 2) + ':';
       for (const std::uint8_t byte : bytes) line += ' ' + hex(byte, 2);
       text.insert(0, line + '\n');
     }

@@ -36,6 +36,16 @@ check_status 3 pciekit -F "$scratch/short.txt" p2p gpu0 nic0
 check_output unknown
 check_status 3 pciekit -F "$scratch/short.txt" acs plan
 
+# A dead function could be a GPU, and a lone one has peers that the dump does not show.
+lspci -F "$scratch/hgx.txt" -xxxx | sed '/^19:00.0/,/^$/{/^[0-9a-f]*: /s/ ../ ff/g}' >"$scratch/dead.txt"
+check_status 3 pciekit -F "$scratch/dead.txt" acs plan
+check_output "0000:19:00.0: it does not respond"
+lspci -F "$scratch/hgx.txt" -xxxx -s 19:00.0 >"$scratch/lone.txt"
+for job in "acs plan" "acs verify" "acs persist" check; do
+  # shellcheck disable=SC2086  # several words
+  check_status 3 pciekit -F "$scratch/lone.txt" $job
+done
+
 check_status 0 pciekit --sim hgx-h100 acs apply
 check_output "Routes before: 32 redirected"
 check_output "Routes after:  32 direct"

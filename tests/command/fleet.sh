@@ -7,7 +7,6 @@ live() { pciekit --sysfs "$scratch/sys" "$@"; }
 live acs apply --yes >/dev/null
 cd "$scratch"
 for node in n{1..9}; do live snapshot >"$node"; done
-live snapshot 'gpu,nvme,bridge' >partial
 live set 17:01.0 acs.control=1d --yes >/dev/null
 live snapshot >n3
 live set 17:01.0 acs.control=11 --yes >/dev/null
@@ -61,6 +60,20 @@ for dump in -xxxx -vvv; do
   check_json .outliers '["n3"]'
 done
 
-on_nodes -b -w 'n[1-2]' cat %h >gathered.txt
-check_status 3 pciekit fleet gathered.txt
-check_output "without -b"
+# A node that is cut off, or that clush reports with others, is never fine.
+{ sed 's/^/n5: /' n1 | grep -v '#' | head -n 3000; echo "clush: n5: command timeout"; } >>lspci.txt || true
+echo "clush: n[6-8] (3): exited with exit code 255" >>lspci.txt
+echo "Warning: Permanently added 'n1' (ED25519) to the list of known hosts." >>lspci.txt
+check_status 2 pciekit fleet lspci.txt --json
+check_json '[.nodes, .unreadable[].node]' '[4,"n5","n[6-8]"]'
+lspci -F n1 -xxxx -s 19:00.0 >one-gpu
+check_status 3 pciekit fleet n1 n2 one-gpu --json
+check_json .outliers '["one-gpu"]'
+check_status 3 pciekit fleet n1 n2 n1
+check_output "given twice"
+
+for nodes in 'n[1-2]' n1,n3; do
+  on_nodes -b -w "$nodes" cat %h >gathered.txt
+  check_status 3 pciekit fleet gathered.txt
+  check_output "without -b"
+done

@@ -13,6 +13,8 @@ check_json '.values[] | [.address, .value, .label]' '["0000:19:00.0",5,"32 GT/s"
 check_status 2 sim get gpu0 acs.control
 check_status 3 sim get gpu0 acs.contrl
 check_error "Did you mean 'control'?"
+check_equal "setpci's habit" "$(sim get -s 17:01.0 ECAP_ACS+6.w VENDOR_ID 2>/dev/null | xargs)" "001d 1000"
+check_status 0 sim set -s 17:01.0 ECAP_ACS+6.w=0
 check_status 64 sim get gpu0 COMMAND=0
 check_status 64 sim set gpu0 COMMAND
 

@@ -101,10 +101,12 @@ TEST_CASE("outputs are packed in order, or aligned on request") {
 }
 
 TEST_CASE("a batch takes three allocations and the same driver calls, however many chunks") {
-  const Sample sample(Format::lz4, prose(100));
+  // The second is too short to compress, so its frame stores it.
+  const std::array samples{Sample(Format::lz4, prose(100)), Sample(Format::lz4_frame, "odd")};
   const auto calls_for = [&](std::size_t count) {
     const FakeDriver fake;
-    const std::vector chunks(count, sample.chunk());
+    std::vector chunks(count, samples[0].chunk());
+    chunks.insert(chunks.end(), count, samples[1].chunk());
     Batch batch(Gpu(fake.probe()), Plan(chunks, Trust::trusted));
     batch.run();
     CHECK(std::ranges::count(fake.leaks(), "allocation") == 3);

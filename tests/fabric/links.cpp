@@ -79,6 +79,9 @@ TEST_CASE("an empty slot is fine, and a card that cannot be reached is not") {
   CHECK(link_state(machine, "00:02.0") == LinkState::down);
   CHECK(severity_of(health_of(machine)) == Severity::warning);
 
+  port.set(LinkStatus::link_active(true));
+  CHECK(link_state(machine, "00:02.0") == LinkState::unknown);
+
   machine.device(gpu).remove();
   CHECK(link_state(machine, gpu) == LinkState::down);
   CHECK(severity_of(health_of(machine)) == Severity::fault);

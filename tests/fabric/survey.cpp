@@ -5,6 +5,7 @@
 
 #include <doctest/doctest.h>
 
+#include <pciekit/fabric/profile.hpp>
 #include <pciekit/fabric/selection.hpp>
 #include <pciekit/fabric/survey.hpp>
 #include <pciekit/sim/presets.hpp>
@@ -105,8 +106,17 @@ TEST_CASE("a survey writes nothing, reads nothing twice, and keeps to its focus"
   for (const sim::Transaction& access : machine.trace()) {
     CHECK_FALSE(access.write);
     CHECK(read.emplace(access.address, access.offset).second);
-    CHECK((access.address.bus >= 0x15 && access.address.bus <= 0x1c));
+    const bool in_focus = access.address.bus >= 0x15 && access.address.bus <= 0x1c;
+    CHECK((in_focus || fabric.at(access.address).is_bridge()));
   }
   CHECK(route(fabric, "19:00.0", "1a:00.0").verdict == Verdict::redirected);
   CHECK(route(fabric, "2a:00.0", "2b:00.0").verdict == Verdict::unknown);
+}
+
+TEST_CASE("a survey of one tree still sees the sign of a VM host in another") {
+  auto machine = sim::presets::hgx_h100();
+  machine.device("2b:00.0").set(AtsControl::enable(true));
+  set_acs(machine, "28:02.0", 0x5d);
+  const std::array focus{address_of("19:00.0")};
+  CHECK(detect_profile(survey(machine, focus)).profile == Profile::vm_host);
 }

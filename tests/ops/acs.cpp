@@ -138,3 +138,20 @@ TEST_CASE("on random fabrics a plan makes its routes direct, and undo gives the 
   CHECK(rc::check(property));
   CHECK(mended > 0);
 }
+
+TEST_CASE("a plan that had to leave routes out is not applied as if it were whole") {
+  auto machine = one_switch();
+  machine.drop_privilege();
+  Journal journal;
+  CHECK_THROWS_WITH_AS(apply(machine, journal, plan_acs(survey(machine))),
+                       doctest::Contains("root"), Unreadable);
+}
+
+TEST_CASE("a function that was given to a guest after the plan was made stops it") {
+  auto machine = one_switch();
+  const AcsPlan plan = plan_acs(survey(machine), between(gpu, nic));
+  machine.device(drive).give_attribute(attribute::driver, "vfio-pci");
+  Journal journal;
+  CHECK_THROWS_AS(apply(machine, journal, plan), Refused);
+  CHECK(machine.writes().empty());
+}

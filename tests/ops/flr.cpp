@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(OneFunction, "an FLR leaves every byte as it was, and keeps of
   CHECK(test::bytes_of(device) == before);
   CHECK(device.flr().early_accesses().empty());
   CHECK(machine.clock().now() == 100ms);
-  CHECK(report.drained);
+  CHECK(report.drained == true);
   CHECK(machine.writes().size() == report.restored.size() + 2);
 }
 
@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(OneFunction, "a VF, whose IDs always read ffff, is judged by C
 
 TEST_CASE_FIXTURE(OneFunction, "pending transactions drain before the trigger") {
   device.flr().keep_transactions_pending(30ms);
-  CHECK(flr().drained);
+  CHECK(flr().drained == true);
   CHECK_FALSE(device.flr().cut_off_transactions());
   CHECK(machine.clock().now() == 130ms);
 }
@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(OneFunction, "pending transactions drain before the trigger") 
 TEST_CASE_FIXTURE(OneFunction,
                   "a function that never drains is reset regardless, and that is said") {
   device.flr().keep_transactions_pending(1h);
-  CHECK_FALSE(flr().drained);
+  CHECK(flr().drained == false);
   CHECK(device.flr().count() == 1);
 }
 

@@ -100,6 +100,7 @@ TEST_CASE_FIXTURE(Hosted, "what the kernel knows against an FLR holds for every 
     options.method = ResetMethod::raw;
     options.force = true;
     check_refused("only 'pm bus'");
+    CHECK_THROWS_AS(function_level_reset(device, machine.clock(), test::reset_catalog()), Refused);
   }
   SUBCASE("it has a quirk that is not in the table") {
     device.give_attribute(attribute::reset_method, "device_specific flr");
@@ -179,6 +180,9 @@ TEST_CASE("a reset that is killed at any write loses nothing by the next one") {
   int step = 0;
   for (bool killed = true; killed; ++step) {
     Hosted host;
+    host.device.add_bar(  // Both halves of its address take a write.
+        {.index = 4, .kind = BarKind::memory_64, .address = 0x3940000000, .size = 1 << 30});
+    host.before = test::bytes_of(host.device);
     host.device.give_attribute(attribute::driver, "nvidia");
     host.options.unbind = true;
     host.options.method = ResetMethod::raw;
@@ -199,16 +203,66 @@ TEST_CASE("a reset that is killed at any write loses nothing by the next one") {
   CHECK(step > 10);
 }
 
-TEST_CASE_FIXTURE(Hosted,
-                  "saved registers are not replayed once the function has been set up anew") {
-  options.method = ResetMethod::raw;
-  options.ready_limit = 0s;
+TEST_CASE_FIXTURE(Hosted, "after a late return, the kernel's record decides about the BARs") {
+  options = {ResetMethod::raw, true, false, 0s, folder.path()};
   device.flr().take(1s);
   CHECK_THROWS_AS(reset(), ResetTimedOut);
   device.flr().take(100ms);
   device.set_element(0, BaseAddress::value(0xe0000000));
-  CHECK(reset().recovered.empty());
-  CHECK(device.value<BaseAddress>().raw == 0xe0000000);
+
+  SUBCASE("an address that the reset left is replaced") {
+    CHECK_FALSE(reset().recovered.empty());
+    CHECK(test::bytes_of(device) == before);
+  }
+  SUBCASE("one that a rescan gave is kept") {
+    device.give_attribute(attribute::resource, "0xe0000000 0xe00fffff 0x0");
+    CHECK(reset().recovered.empty());
+    CHECK(device.value<BaseAddress>().raw == 0xe0000000);
+  }
+  SUBCASE("one that nothing accounts for is an error") {
+    device.give_attribute(attribute::resource, "");
+    CHECK_THROWS_WITH(reset(), Contains("rescan"));
+  }
+  SUBCASE("a driver that has bound since does not pass for a set-up") {
+    device.give_attribute(attribute::driver, "vfio-pci");
+    CHECK_THROWS_WITH_AS(reset(), Contains("without its BARs"), Refused);
+    CHECK(has_journal());
+  }
+}
+
+TEST_CASE_FIXTURE(Hosted, "a function that wakes during a retry does not lose its journal") {
+  options = {ResetMethod::raw, false, false, 0s, folder.path()};
+  device.flr().take(1s);
+  device.flr().retry(1);
+  CHECK_THROWS_AS(reset(), ResetTimedOut);
+  machine.clock().sleep_for(2s);
+  device.flr().take(100ms);
+  device.flr().retry(0);
+  CHECK_THROWS_AS(reset(), Refused);
+  reset();
+  CHECK(test::bytes_of(device) == before);
+}
+
+TEST_CASE_FIXTURE(Hosted, "over a BAR that takes no write, no retry turns on decoding or binds") {
+  device.give_attribute(attribute::driver, "nvidia");
+  options = {ResetMethod::raw, true, false, 1s, folder.path()};
+  device.on_reset([&](Reset) { device.implement_only(device.offset_of<BaseAddress>(), 0); });
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    CHECK_THROWS_AS(reset(), Error);
+    CHECK_FALSE(device.get(Command::memory_space));
+    CHECK(device.attribute(attribute::driver) == "");
+  }
+}
+
+TEST_CASE_FIXTURE(Hosted, "VFs that the driver took with it are not reported as kept") {
+  device.add<SrIov>(SrIovNumVfs::count(7), SrIovControl::vf_enable(true));
+  device.give_attribute(attribute::driver, "pf-driver");
+  device.on_attribute(attribute::driver, [&](std::string_view name) {
+    device.set(SrIovControl::vf_enable(false));
+    device.give_attribute(attribute::driver, std::string(name));
+  });
+  options.unbind = options.force = true;
+  CHECK_THROWS_WITH(reset(), Contains("Write 7 to its sriov_numvfs"));
 }
 
 TEST_CASE_FIXTURE(Hosted, "two resets of one function cannot overlap") {

@@ -169,3 +169,13 @@ TEST_CASE("every preset's bus numbers lead to its functions") {
     }
   }
 }
+
+TEST_CASE("a fabric that no machine could have is refused") {
+  sim::Machine machine;
+  sim::Device& gpu =
+      machine.add(machine.add("00:01.0", sim::parts::root_port), "01:00.0", sim::parts::gpu);
+  sim::Device& other = machine.add("00:02.0", sim::parts::root_port);
+  CHECK_THROWS_WITH(machine.add(gpu, "02:00.0", sim::parts::nic),
+                    doctest::Contains("not a bridge"));
+  CHECK_THROWS_WITH(machine.add(other, "01:00.1", sim::parts::nic), doctest::Contains("elsewhere"));
+}

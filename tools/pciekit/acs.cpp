@@ -102,7 +102,8 @@ class AcsApplyCommand final : public Subcommand {
 
   static Applied carry_out(Context& context, Machine& machine, const AcsPlan& plan) try {
     Journal journal = acs_journal(context);
-    Applied applied = apply(machine, journal, plan, Dangers::accept);
+    if (!context.options().force) require_still_safe(machine, plan);
+    Applied applied = apply(machine, journal, changes_of(machine, plan));
     if (applied.stale_journal) {
       context.note("the journal of an earlier boot is now " + printable(*applied.stale_journal));
     }

@@ -125,6 +125,9 @@ std::unique_ptr<Subcommand> parse_command_line(std::span<char* const> arguments,
       1) {
     throw_usage("name one source: -F, --sim, or the live machine's --sysfs and --backend", name);
   }
+  if (options.sysfs && options.backend == "kmod") {
+    throw_usage("--backend kmod reaches this machine alone: drop --sysfs", name);
+  }
   return std::move(chosen->subcommand);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <future>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -54,7 +55,7 @@ class FleetCommand final : public Subcommand {
     }
     report::Output& out = context.out();
     out.write(report::style_of(worst), report::name_of(worst));
-    out.print(": {} in {}, with {}{}\n", report::count_of(checked_, "node"),
+    out.print(": {} in {}, with {}{}\n", report::count_of(names_.size(), "node"),
               report::count_of(groups.size(), "group"),
               report::count_of(outliers.size(), "outlier"),
               failures_.empty() ? "" : fmt::format("; {} more cannot be read", failures_.size()));
@@ -68,7 +69,7 @@ class FleetCommand final : public Subcommand {
   void write_json(report::JsonWriter& json, Severity worst, const std::vector<NodeGroup>& groups,
                   const std::vector<std::string>& outliers) const {
     json.member("status", report::name_of(worst));
-    json.member("nodes", checked_);
+    json.member("nodes", names_.size());
     json.member("outliers", report::Json(outliers));
     report::write_groups(json, groups);
     json.array("unreadable", [&] {
@@ -106,10 +107,13 @@ class FleetCommand final : public Subcommand {
     Detection detection = arguments_.profile(fabric);
     std::vector<Trait> traits = traits_of(check(machine, std::move(fabric), std::move(detection)));
     const std::scoped_lock lock(mutex_);
+    if (!names_.insert(node).second)
+      throw InputError(printable(node) + ": it is given twice, and counted once");
     fleet_.add(node, std::move(traits));
-    if (++checked_ % 16 != 1 || !shows_progress_) return;
-    const std::string total = checked_ < files_.size() ? fmt::format(" of {}", files_.size()) : "";
-    std::fputs(fmt::format("\r\033[KChecked {}{}", checked_, total).c_str(), stderr);
+    if (names_.size() % 16 != 1 || !shows_progress_) return;
+    const std::string total =
+        names_.size() < files_.size() ? fmt::format(" of {}", files_.size()) : "";
+    std::fputs(fmt::format("\r\033[KChecked {}{}", names_.size(), total).c_str(), stderr);
   }
 
   std::vector<std::string> files_;
@@ -118,7 +122,7 @@ class FleetCommand final : public Subcommand {
 
   std::mutex mutex_;  ///< Guards all below.
   Fleet fleet_;
-  std::size_t checked_ = 0;
+  std::set<std::string> names_;
   std::vector<std::pair<std::string, std::string>> failures_;
 };
 

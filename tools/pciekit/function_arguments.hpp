@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <pciekit/pci/filter.hpp>
@@ -24,6 +25,14 @@ class FunctionArguments {
         .required()
         .completes_functions();
     declare_filters(parameters);
+  }
+
+  /// With -s or -d, FN may be left out, as setpci's users will. Gives back the word that took its
+  /// place, if `is_other` says that it is something else.
+  template <class Predicate>
+  std::optional<std::string> give_back(Predicate is_other) {
+    if ((!slot_ && !ids_) || !is_other(words_.front())) return std::nullopt;
+    return std::exchange(words_, {}).front();
   }
 
   /// Never empty: throws `InputError` instead.

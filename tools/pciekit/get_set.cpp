@@ -14,7 +14,17 @@
 namespace pciekit::tool {
 namespace {
 
-std::vector<Expression> parse_expressions(const std::vector<std::string>& texts, bool assigning) {
+bool is_expression(const std::string& word) try {
+  parse_expression(word, catalog());
+  return true;
+} catch (const InputError&) {
+  return false;
+}
+
+std::vector<Expression> parse_expressions(FunctionArguments& selection,
+                                          std::vector<std::string> texts, bool assigning) {
+  if (const auto first = selection.give_back(is_expression)) texts.insert(texts.begin(), *first);
+  if (texts.empty()) throw UsageError("give FN, or -s or -d, and then at least one expression");
   std::vector<Expression> expressions;
   for (const std::string& text : texts) {
     if (expressions.emplace_back(parse_expression(text, catalog())).values.empty() == assigning) {
@@ -28,11 +38,11 @@ std::vector<Expression> parse_expressions(const std::vector<std::string>& texts,
 class GetCommand final : public Subcommand {
   void declare(Parameters& parameters) override {
     selection_.declare_required(parameters);
-    parameters.positional("EXPR", texts_, "A register or a field").required();
+    parameters.positional("EXPR", texts_, "A register or a field");
   }
 
   Exit run(Context& context) override {
-    const std::vector<Expression> expressions = parse_expressions(texts_, false);
+    const std::vector<Expression> expressions = parse_expressions(selection_, texts_, false);
     report::Json values = report::Json::array();
     for (const Function& function : selection_.functions(context)) {
       CachedConfig layout(function.config());
@@ -69,11 +79,11 @@ class GetCommand final : public Subcommand {
 class SetCommand final : public Subcommand {
   void declare(Parameters& parameters) override {
     selection_.declare_required(parameters);
-    parameters.positional("EXPR=VALUE", texts_, "A register or a field, and its value").required();
+    parameters.positional("EXPR=VALUE", texts_, "A register or a field, and its value");
   }
 
   Exit run(Context& context) override {
-    const std::vector<Expression> expressions = parse_expressions(texts_, true);
+    const std::vector<Expression> expressions = parse_expressions(selection_, texts_, true);
     context.writable_machine();
     std::vector<RegisterWrite> plan;
     std::string plan_text;

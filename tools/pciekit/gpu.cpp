@@ -83,7 +83,7 @@ class GpuUnlockCommand final : public Subcommand {
     Machine& machine = context.writable_machine();
     const GpuTargets targets = gpu_targets(context, words_);
     nvidia::UnlockOptions options{.reset_boot_display = context.options().force};
-    if (context.live()) options.reset.state_folder = context.options().state_dir;
+    if (context.live()) options.reset.state_folder = context.options().state_folder();
 
     Results results;
     for (const Function& function : targets.functions) {

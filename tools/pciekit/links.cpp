@@ -52,8 +52,8 @@ class LinksCommand final : public Subcommand {
 const Registration<LinksCommand> links_command{
     "links", "Judge each link from both ends, with payload sizes and errors",
     "A link that a slower partner limits is fine, and so is an idle GPU's. The exit status is 2 "
-    "for "
-    "a downgraded or lost link or a fatal error; else 3 for one that cannot be read; else 1 for a "
+    "for a downgraded or lost link or a fatal error; else 3 for one that cannot be read; else 1 "
+    "for a "
     "speed cap, a payload mismatch or a non-fatal error."};
 
 }  // namespace

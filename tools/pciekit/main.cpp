@@ -60,7 +60,6 @@ Exit run_program(std::span<char* const> arguments) {
   Context context(options, out);
   try {
     const auto subcommand = parse_command_line(arguments, options, out);
-    options.complete();
     const Exit status = subcommand ? subcommand->run(context) : Exit::fine;
     out.flush();
     return status;

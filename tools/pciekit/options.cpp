@@ -24,14 +24,11 @@ void Options::declare(Parameters& parameters) {
   parameters.option("--ids", "FILE", ids, "Take device names from this pci.ids").completes_files();
 }
 
-void Options::complete() {
-  if (sysfs && backend == "kmod") {
-    throw UsageError("--backend kmod reaches this machine alone: drop --sysfs");
-  }
-  if (!state_dir.empty()) return;
-  // A copy of sysfs is another machine. Its journal must not displace that of the running one.
-  state_dir =
-      sysfs && !SysfsTree(*sysfs).live() ? *sysfs + "/.pciekit" : std::string(default_state_folder);
+// A copy of sysfs is another machine. Its journal must not displace that of the running one.
+std::string Options::state_folder() const {
+  if (state_dir) return *state_dir;
+  return sysfs && !SysfsTree(*sysfs).live() ? *sysfs + "/.pciekit"
+                                            : std::string(default_state_folder);
 }
 
 }  // namespace pciekit::tool

@@ -14,16 +14,15 @@ struct Options {
   std::optional<std::string> sysfs;
   std::optional<std::string> backend;
   std::optional<std::string> ids;
-  /// For journals of the live machine. A simulated one starts fresh, so it must keep none there.
-  std::string state_dir;
+  std::optional<std::string> state_dir;
   bool json = false;
   bool yes = false;
   bool dry_run = false;
   bool force = false;
 
   void declare(Parameters& parameters);
-  /// Fills in what depends on other options, once all are parsed.
-  void complete();
+  /// For journals of the live machine. A simulated one starts fresh, so it must keep none there.
+  [[nodiscard]] std::string state_folder() const;
 };
 
 }  // namespace pciekit::tool

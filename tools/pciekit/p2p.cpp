@@ -32,7 +32,9 @@ class PeerRoutesCommand final : public Subcommand {
           "this machine has fewer than two GPUs, NICs and NVMe drives. Name a route's two ends to "
           "see it");
     }
-    Severity worst = Severity::fine;
+    const std::vector<Cause> spots =
+        arguments_.named() ? std::vector<Cause>{} : blind_spots(fabric);
+    Severity worst = spots.empty() ? Severity::fine : Severity::unknown;
     for (const Route& route : found) worst = std::max(worst, severity_of(fabric, profile, route));
     std::optional<Measurements> measured;
     if (measure_) measured.emplace(context, fabric, found);
@@ -52,6 +54,7 @@ class PeerRoutesCommand final : public Subcommand {
             });
           }
         });
+        report::write_objects(json, "unreadable", spots);
         if (measured) measured->write(json);
       });
       return status;
@@ -65,6 +68,7 @@ class PeerRoutesCommand final : public Subcommand {
     } else if (!found.empty()) {
       matrix.write(out, profile, found);
     }
+    report::write_unreadable(out, "perhaps left out:", spots);
     if (measured) measured->write(out);
     scope.write_profile(out);
     if (worst == Severity::fault) out.write("'pciekit acs plan' shows what can be changed.\n");

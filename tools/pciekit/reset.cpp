@@ -48,7 +48,7 @@ class ResetCommand final : public Subcommand {
   Exit run(Context& context) override {
     Machine& machine = context.writable_machine();
     options_.force = context.options().force;
-    if (context.live()) options_.state_folder = context.options().state_dir;
+    if (context.live()) options_.state_folder = context.options().state_folder();
     for (const auto method : {ResetMethod::kernel, ResetMethod::module, ResetMethod::raw}) {
       if (method_ == to_string(method)) options_.method = method;
     }
@@ -85,7 +85,7 @@ class ResetCommand final : public Subcommand {
       }
       row.report = std::move(result.report);
       if (!context.json()) print(context, row);
-      if (!row.report->drained) {
+      if (row.report->drained == false) {
         context.note(to_string(row.address) + ": transactions were still pending at the reset");
         status_ = worse(status_, Exit::warning);
       }
@@ -163,7 +163,7 @@ class ResetCommand final : public Subcommand {
       json["virtual_functions"] = plan.virtual_functions;
       if (!row.report) continue;
       json["milliseconds"] = milliseconds(*row.report);
-      json["drained"] = row.report->drained;
+      json["drained"] = row.report->drained ? report::Json(*row.report->drained) : report::Json();
       json["recovered"] = row.report->recovered.size();
     }
     context.print_json({{"functions", functions}});

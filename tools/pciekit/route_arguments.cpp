@@ -19,7 +19,7 @@ std::vector<Address> addresses_named(Context& context, const std::string& word) 
 }  // namespace
 
 Journal acs_journal(Context& context) {
-  return context.live() ? Journal(context.options().state_dir, acs_journal_name) : Journal();
+  return context.live() ? Journal(context.options().state_folder(), acs_journal_name) : Journal();
 }
 
 void RouteScope::write_profile(report::Output& out) const {

@@ -46,8 +46,7 @@ class TreeCommand final : public Subcommand {
 const Registration<TreeCommand> tree_command{
     "tree", "Show the fabric, with link speeds and the ports that redirect",
     "The exit status is 3 if a bridge's ACS state cannot be read. 'pciekit p2p' and 'pciekit "
-    "links' "
-    "judge what it shows."};
+    "links' judge what it shows."};
 
 }  // namespace
 }  // namespace pciekit::tool

@@ -102,7 +102,6 @@ class Link {
     if (refusal_ != 0) file_ = {};
   }
 
-  [[nodiscard]] int refusal() const { return refusal_; }
   [[nodiscard]] Offset config_size() const { return config_size_; }
 
   struct Outcome {

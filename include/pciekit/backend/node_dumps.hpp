@@ -49,21 +49,41 @@ inline bool is_launcher(std::string_view name) {
   return name == "clush" || name.starts_with("pdsh@");
 }
 
-/// A single dump starts with no name before it. Throws `InputError` for gathered output.
+/// Removes the subject from such a message. clush can name several, as `n[3-5] (3): `.
+inline std::optional<std::string_view> take_message_subject(std::string_view& line) {
+  if (const auto name = take_node_name(line)) return name;
+  const std::size_t end = line.find("): ");
+  if (end == std::string_view::npos) return std::nullopt;
+  const std::string_view names = line.substr(0, line.find(' '));
+  line.remove_prefix(end + 3);
+  return names;
+}
+
+/// What ssh and srun say when all is well.
+inline bool is_chatter(std::string_view name, std::string_view line) {
+  return name == "Warning" || (name == "srun" && !line.starts_with("error:"));
+}
+
+/// A single dump starts with no name before it. Throws `InputError` for gathered output, in which
+/// a set of nodes stands between two rules, or before each line.
 inline bool has_many_nodes(std::string_view head, const std::string& file) try {
   std::string scratch;
   bool many = false;
-  bool after_rule = false;
+  std::size_t lines_since_rule = 2;
   while (!head.empty()) {
     std::string_view line = take_clean_line(head, scratch);
     if (starts_a_dump(line)) return false;
-    if (after_rule && contains(line, "[") && !contains(line.substr(0, line.find('[')), " ")) {
+    const bool rule = line.size() >= 15 && line.size() <= 16 &&
+                      line.find_first_not_of('-') == std::string_view::npos;
+    const auto name = take_node_name(line);
+    const bool dump = name && starts_a_dump(line);
+    if ((rule && lines_since_rule == 1) ||
+        (dump && (contains(*name, "[") || contains(*name, ",")))) {
       throw InputError(printable(file) +
                        ": it is gathered output. Run clush without -b, or pdsh without dshbak");
     }
-    after_rule = line.size() >= 15 && line.find_first_not_of('-') == std::string_view::npos;
-    const auto name = take_node_name(line);
-    many = many || (name && (starts_a_dump(line) || is_launcher(*name)));
+    lines_since_rule = rule ? 0 : lines_since_rule + 1;
+    many = many || dump || (name && is_launcher(*name));
   }
   return many;
 } catch (const BadLine&) {
@@ -79,8 +99,8 @@ class NodeSplitter {
       std::string_view line = take_clean_line(lines, scratch_);
       auto name = take_node_name(line);
       const bool message = name && is_launcher(*name);
-      if (message) name = take_node_name(line);
-      if (name) add_line(node_named(*name), line, message);
+      if (message) name = take_message_subject(line);
+      if (name && !is_chatter(*name, line)) add_line(node_named(*name), line, message);
     }
   }
 
@@ -106,6 +126,10 @@ class NodeSplitter {
   void add_line(Nodes::value_type& node, std::string_view line, bool message) {
     auto& [name, state] = node;
     if (state.ended && !line.starts_with(snapshot::start)) return;
+    if (message && state.reader) {  // lspci's output has no end to show that it is whole.
+      close(state);
+      return sink_->failure(name, printable(name) + ": its dump may be cut short: " + cited(line));
+    }
     if (message || (!state.reader && !starts_a_dump(line))) {
       if (state.said.empty()) state.said = cited(line);
       return;

@@ -163,6 +163,7 @@ class Batch {
 
   /// Hands over the output that the batch allocated.
   [[nodiscard]] Buffer take_output() && {
+    if (!submitted_) throw Refused("the batch has not been submitted");
     if (!output_) throw Refused("the batch's output belongs to the caller already");
     return std::move(*output_);
   }

@@ -135,7 +135,8 @@ class Codecs final : public Software {
 
  private:
   std::span<std::byte> scratch(std::size_t size) {
-    if (size >= scratch_.span().size()) scratch_ = detail::HostBytes(size + 1);
+    if (size > scratch_.span().size() || scratch_.span().empty())
+      scratch_ = detail::HostBytes(size + 1);
     return scratch_.span().first(size);
   }
 
@@ -151,7 +152,8 @@ class Codecs final : public Software {
       if (!decode(block, output.data() + done, done)) {
         throw ChunkError(index, Fault::corrupt,
                          "it is corrupt: its " + to_string(block.algorithm) +
-                             " stream does not decode to " + std::to_string(block.size) + " bytes");
+                             " stream does not decode to " + std::to_string(block.size) +
+                             " bytes. Is it cut short, or padded?");
       }
       if (trust == Trust::untrusted && !checksum_holds(block, output.subspan(done, block.size))) {
         throw ChunkError(index, Fault::corrupt, "it is corrupt: its checksum does not match");

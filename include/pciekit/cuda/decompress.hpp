@@ -25,8 +25,8 @@ enum class Path { engine, cpu };
 inline std::string to_string(Path path) { return path == Path::engine ? "engine" : "cpu"; }
 
 struct Options {
-  /// What may happen without an engine, or when a sound chunk does not suit it. A driver that fails
-  /// or a corrupt chunk is an error either way.
+  /// What may happen when the probe found no engine, for whatever reason, or a sound chunk does not
+  /// suit it. A driver call that fails after the probe, or a corrupt chunk, is an error either way.
   Fallback fallback = Fallback::none;
   Placement placement = {};
   /// Of each chunk's output.

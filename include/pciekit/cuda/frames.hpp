@@ -167,7 +167,8 @@ inline std::size_t measure_lz4(Cursor in, std::size_t history = 0) {
     size += in.take(extended(token >> 4)).size();
     if (in.done()) return size;
     const auto offset = in.number(2);
-    if (offset == 0 || offset > history + size) in.fail("an LZ4 match points outside its output");
+    if (offset == 0 || offset > history + size)
+      in.fail("an LZ4 match points outside its output. For a .lz4 file, use Format::lz4_frame");
     size += extended(token & 15) + 4;
   }
 }

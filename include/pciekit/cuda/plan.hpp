@@ -39,7 +39,9 @@ class Plan {
                        " is not a power of two up to 1 GiB");
     }
     if (trust == Trust::untrusted && software == nullptr) {
-      throw Refused("untrusted chunks must be validated on the CPU. Give the plan Codecs");
+      throw Refused(
+          "untrusted chunks must be validated on the CPU. Give the plan a Codecs as its third "
+          "argument");
     }
     blocks_.reserve(chunks.size());
     extents_.reserve(chunks.size());
@@ -96,8 +98,9 @@ class Plan {
     for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
       auto output = extents_[chunk].offset;
       for (const Block& block : blocks(chunk)) {
+        input = input_offset(block, input);
         visit(chunk, block, input, output);
-        input += input_slot(block);
+        input += block.payload.size();
         output += block.size;
       }
     }
@@ -116,9 +119,10 @@ class Plan {
   }
 
  private:
-  /// The driver documents no alignment, but nvCOMP asks 4 of Deflate input.
-  static constexpr std::size_t input_slot(const Block& block) {
-    return (block.payload.size() + 3) & ~std::size_t{3};
+  /// The driver documents no alignment, but nvCOMP asks 4 of Deflate input. Stored blocks stay
+  /// packed, so that a run of them is one copy.
+  static constexpr std::size_t input_offset(const Block& block, std::size_t end) {
+    return block.algorithm == Algorithm::stored ? end : (end + 3) & ~std::size_t{3};
   }
 
   /// What a payload could grow to: 258 bytes for 2 bits, 64 for 3 bytes, 255 for each length byte.
@@ -156,7 +160,7 @@ class Plan {
       const auto length = std::max(block.size, block.payload.size());
       if (block.size > greatest_size(block) || length > longest_block) refuse(index, block);
       size += block.size;
-      input_size_ += input_slot(block);
+      input_size_ = input_offset(block, input_size_) + block.payload.size();
       in_doubt |= doubtful(block);
       if (!for_engine(block)) continue;
       longest_ = std::max(longest_, length);
@@ -176,7 +180,7 @@ class Plan {
       throw ChunkError(chunk, Fault::corrupt,
                        std::to_string(block.payload.size()) + " bytes of " +
                            to_string(block.algorithm) + " cannot hold " +
-                           std::to_string(block.size));
+                           std::to_string(block.size) + ". Is it cut short?");
     }
     throw oversized(chunk, block, "pciekit's", longest_block);
   }
@@ -214,7 +218,8 @@ class Plan {
   void validate(std::size_t chunk) const {
     if (software_ == nullptr) {
       throw ChunkError(chunk, Fault::codecs_needed,
-                       "only decoding can confirm the size that it states. Give the plan Codecs");
+                       "only decoding can confirm the size that it states. Give the plan a Codecs "
+                       "as its third argument");
     }
     software_->validate(chunk, chunks_[chunk], blocks(chunk));
   }

@@ -46,6 +46,7 @@ struct AcsCost {
   /// Linux forms IOMMU groups once, so until a reboot these promise more isolation than there is.
   std::vector<unsigned> overstated_groups;
   std::vector<Danger> dangers;
+  std::vector<Address> exposed;  ///< The functions that gain reach, or become reachable.
 };
 
 namespace detail {
@@ -129,12 +130,16 @@ inline AcsCost cost_of(const Fabric& before, const Fabric& after, std::span<cons
                        const Selection& selection) {
   const detail::Exposure exposure = detail::exposure_of(before, loosened);
   std::set<unsigned> groups;
+  std::vector<Address> exposed;
   for (const Node* node : exposure.targets) {
-    if (node->iommu_group && !node->is_bridge()) groups.insert(*node->iommu_group);
+    if (node->is_bridge()) continue;
+    exposed.push_back(node->address);
+    if (node->iommu_group) groups.insert(*node->iommu_group);
   }
   return {detail::opened_routes(before, after, exposure, selection),
           {groups.begin(), groups.end()},
-          detail::dangers_of(exposure)};
+          detail::dangers_of(exposure),
+          std::move(exposed)};
 }
 
 }  // namespace pciekit

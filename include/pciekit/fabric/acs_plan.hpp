@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,11 @@ struct AcsChange {
   friend bool operator==(const AcsChange&, const AcsChange&) = default;
 };
 
+inline std::string to_string(const AcsChange& change) {
+  return to_string(change.port) + ": ACS control from " + hex(change.before.raw, 4) + " to " +
+         hex(change.after.raw, 4);
+}
+
 struct AcsPlan {
   Profile profile = Profile::bare_metal;
   AcsTargets targets;              ///< What each port should have, also where it already does.
@@ -46,6 +52,9 @@ inline std::vector<Cause> gaps_in(const Fabric& fabric, const Selection& selecti
   for (const auto& [one, other] : selection.pairs) {
     const Path path = path_between(fabric, fabric.at(one), fabric.at(other));
     for (const Cause& gap : gaps_in(path, path.hops())) found.emplace(gap.port, gap);
+  }
+  for (const Cause& spot : selection.named ? std::vector<Cause>{} : blind_spots(fabric)) {
+    found.emplace(spot.port, spot);
   }
   std::vector<Cause> gaps;
   gaps.reserve(found.size());

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -58,10 +59,16 @@ struct AcsState {
   [[nodiscard]] bool redirects() const { return (control.raw & acs_redirect_bits) != 0; }
 };
 
+/// Whether a driver is vfio-pci, or one of its vendor variants.
+constexpr bool is_vfio(std::string_view driver) {
+  return driver.find("vfio") != std::string_view::npos;
+}
+
 struct Node {
   Address address;
   Identity identity;
   Role role = Role::other;
+  std::string description;            ///< What lspci called it, where its text gives no device ID.
   std::optional<std::size_t> parent;  ///< An index into `Fabric::nodes`.
   /// Its place is unknown above here: the source lacks the bridges that lead to it.
   bool detached = false;
@@ -85,8 +92,8 @@ struct Node {
 
   [[nodiscard]] bool is_bridge() const { return role == Role::bridge; }
   [[nodiscard]] bool redirects() const { return acs.get() != nullptr && acs.get()->redirects(); }
-  /// Bound to vfio-pci or one of its vendor variants, so perhaps in a guest's hands.
-  [[nodiscard]] bool passed_through() const { return driver.find("vfio") != std::string::npos; }
+  /// Perhaps in a guest's hands.
+  [[nodiscard]] bool passed_through() const { return is_vfio(driver); }
 };
 
 struct Fabric {

@@ -32,7 +32,9 @@ inline std::string describe(const LinkReport& link) {
     const auto can_do = [](const LinkEnd& end) { return to_string(end.capable.value_or(Link{})); };
     return "the port can do " + can_do(*link.upper) + ", and the card " + can_do(*link.lower);
   }
-  return "runs at " + to_string(*link.running) +
+  // A GPU's driver may lower the port's target as it idles, or firmware may have capped it there.
+  const bool held = link.state == LinkState::idle && link.target == link.running->speed;
+  return "runs at " + to_string(*link.running) + (held ? ", which is the port's target" : "") +
          (link.best ? ", and both ends can do " + to_string(*link.best) : "");
 }
 

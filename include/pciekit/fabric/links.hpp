@@ -62,7 +62,8 @@ struct LinkReport {
   std::optional<LinkEnd> upper;  ///< Nothing if the source lacks the port.
   std::optional<LinkEnd> lower;  ///< The first function below the port.
   std::optional<Link> running = std::nullopt;
-  std::optional<Link> best = std::nullopt;  ///< What both ends allow.
+  std::optional<Link> best = std::nullopt;         ///< What both ends allow.
+  std::optional<LinkSpeed> target = std::nullopt;  ///< The port's Target Link Speed.
   LinkState state = LinkState::unknown;
   std::string trouble = {};  ///< Why it is unknown.
 
@@ -184,9 +185,14 @@ class LinkJudge {
     if (lower == nullptr || !lower->responding) {
       const bool lost = lower != nullptr || (above.card_present == true && above.active == false);
       link.state = lost ? LinkState::down : LinkState::empty;
+      if (!lost && above.card_present == true && above.active == true) {
+        link.state = LinkState::unknown;
+        link.trouble = "a card's link is up, but no function is listed below the port";
+      }
       return link;
     }
     link.running = lesser(above.running, below.running);
+    link.target = above.target;
     if (above.capable && below.capable) link.best = lesser(above.capable, below.capable);
     link.state = state_of(link, above, *lower);
     if (link.state == LinkState::unknown) link.trouble = why_unknown(link, above, below);

@@ -86,6 +86,21 @@ inline Selection gpu_peers(const Fabric& fabric) {
   return selection;
 }
 
+/// What may keep a pair out of `gpu_peers`: a dead function, which could be any device, and a
+/// switch or a peer whose surroundings the source lacks.
+inline std::vector<Cause> blind_spots(const Fabric& fabric) {
+  constexpr std::uint32_t class_of_the_dead = 0xffffff;
+  std::vector<Cause> spots;
+  for (const Node& node : fabric.nodes) {
+    if (node.identity.class_code == class_of_the_dead) {
+      spots.push_back({node.address, 0, "it does not respond, so it may be a GPU or one's peer"});
+    } else if (node.detached && (node.is_bridge() || is_peer(node))) {
+      spots.push_back({node.address, 0, "the source lacks the bridges above it"});
+    }
+  }
+  return spots;
+}
+
 /// Both directions of each pair.
 inline std::vector<Route> routes(const Fabric& fabric, const Selection& selection) {
   std::vector<Route> routes;

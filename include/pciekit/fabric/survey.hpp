@@ -119,15 +119,23 @@ inline void read_port_numbers(Machine& machine, Fabric& fabric) {
   }
 }
 
+inline bool has_direct_translated_on(Function port) try {
+  const auto acs = port.find<Acs>();
+  return acs && acs->get(AcsControl::direct_translated);
+} catch (const Unreadable&) {
+  return false;
+}
+
 inline Node outline_of(Function function) {
   Node node;
   node.address = function.address();
   try {
     node.identity = function.identity();
-  } catch (
-      const Unreadable&) {  // NOLINT(bugprone-empty-catch): it has no role, but keeps its place.
+  } catch (const Unreadable&) {  // NOLINT(bugprone-empty-catch): it keeps its place, with no role.
   }
   node.role = role_of(node.identity);
+  if (node.identity.device == 0)
+    node.description = function.attribute(attribute::description).value_or("");
   // Whatever a survey's focus, the profile that is detected must be the same.
   if (node.role == Role::gpu) node.driver = function.driver().value_or("");
   return node;
@@ -199,7 +207,7 @@ inline Fabric survey(Machine& machine) {
 }
 
 /// Adds the state of the trees that hold the functions in `focus`: all that their routes, and a
-/// plan for those, depend on.
+/// plan for those, depend on. On a machine with a GPU it also reads each other port's ACS control.
 inline void examine_trees(Machine& machine, Fabric& fabric, std::span<const Address> focus) {
   // Functions of one device belong together also on a root bus, where each tops a tree of its own.
   const auto tree_of = [&](const Node& node) {
@@ -211,6 +219,17 @@ inline void examine_trees(Machine& machine, Fabric& fabric, std::span<const Addr
   std::vector<Address> trees;
   for (const Address address : focus) trees.push_back(tree_of(fabric.at(address)));
   std::ranges::sort(trees);
+  // Direct Translated on any port can make a GPU server a VM host, whose ACS a plan must keep on.
+  if (std::ranges::count(fabric.nodes, Role::gpu, &Node::role) != 0) {
+    const std::vector<Address> chosen = trees;
+    for (const Node& node : fabric.nodes) {
+      if (!node.is_bridge() || !node.listed || std::ranges::binary_search(chosen, tree_of(node)))
+        continue;
+      if (detail::has_direct_translated_on(machine.at(node.address)))
+        trees.push_back(tree_of(node));
+    }
+    std::ranges::sort(trees);
+  }
   examine(machine, fabric,
           [&](const Node& node) { return std::ranges::binary_search(trees, tree_of(node)); });
 }

@@ -34,6 +34,7 @@ class Bar0Bus {
   }
 
   void store(Offset offset, std::uint32_t word) const { bus_.store(offset, word); }
+  [[nodiscard]] Space& space() const { return bus_.space(); }
 
  private:
   SpaceBus bus_;

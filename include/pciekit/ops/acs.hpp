@@ -1,6 +1,7 @@
 // Applying an ACS plan. `undo` in `ops/transaction.hpp` takes it back.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -44,11 +45,31 @@ inline std::vector<Change> changes_of(Machine& machine, const AcsPlan& plan) {
   return changes;
 }
 
+/// Throws `Refused` if a function that the plan exposes has been bound to vfio since it was made.
+inline void require_still_safe(Machine& machine, const AcsPlan& plan) {
+  for (const Address address : plan.cost.exposed) {
+    const auto function = machine.find(address);
+    if (function && is_vfio(function->driver().value_or(""))) {
+      throw Refused(to_string(Danger{Danger::Kind::vfio, address}) + "; plan again");
+    }
+  }
+}
+
 /// All of the plan's changes, each read back, or none. See `apply` in `ops/transaction.hpp`.
-/// Throws `Refused` for a plan with dangers, unless they are accepted.
+///
+/// Throws `Refused` for a plan with dangers, unless they are accepted, and `Unreadable` for one
+/// that had to leave routes out. To make the rest of such a plan, apply its `changes_of`.
 inline Applied apply(Machine& machine, Journal& journal, const AcsPlan& plan,
                      Dangers dangers = Dangers::refuse) {
-  if (dangers == Dangers::refuse) require_safe(plan);
+  if (!plan.unreadable.empty()) {
+    const Cause& gap = plan.unreadable.front();
+    throw Unreadable(gap.port, 0, ENODATA,
+                     "nothing was changed, as the plan is incomplete: " + gap.trouble);
+  }
+  if (dangers == Dangers::refuse) {
+    require_safe(plan);
+    require_still_safe(machine, plan);
+  }
   return apply(machine, journal, changes_of(machine, plan));
 }
 

@@ -39,7 +39,7 @@ inline std::string to_string(const Trait& trait) {
     case Aspect::profile:
       return std::string(to_string(static_cast<Profile>(value)));
     case Aspect::device:
-      return hex(value >> 16, 4) + ':' + hex(value & 0xffff, 4);
+      return hex(value >> 16, 4) + ':' + ((value & 0xffff) != 0 ? hex(value & 0xffff, 4) : "....");
     case Aspect::acs:
       return hex(value, 4);
     case Aspect::ats:
@@ -141,11 +141,13 @@ inline std::vector<Trait> devices_among(const std::vector<Trait>& traits) {
   return devices;
 }
 
-/// Whether at least half of the larger machine's functions are the same in both.
+/// Whether at least half of the larger machine's functions are the same in both, or it has all
+/// of the smaller one's.
 inline bool same_kind(const std::vector<Trait>& devices, const std::vector<Trait>& others) {
   std::vector<Trait> shared;
   std::ranges::set_intersection(devices, others, std::back_inserter(shared));
-  return 2 * shared.size() >= std::max(devices.size(), others.size());
+  return 2 * shared.size() >= std::max(devices.size(), others.size()) ||
+         shared.size() == std::min(devices.size(), others.size());
 }
 
 }  // namespace detail

@@ -24,7 +24,7 @@
 namespace pciekit {
 
 struct FlrOptions {
-  /// Resets a PF even though that wipes its VFs.
+  /// Resets a PF with VFs, or a function of which the source cannot tell the driver.
   bool force = false;
   /// How long to poll after the first 100 ms. Linux waits as long.
   Duration ready_limit = std::chrono::seconds(60);
@@ -35,8 +35,9 @@ struct FlrOptions {
 struct FlrReport {
   /// The registers that the reset cleared and pciekit put back.
   std::vector<Change> restored;
-  /// False if transactions were still pending at the limit, and it was reset regardless.
-  bool drained = true;
+  /// False if transactions were still pending at the limit, and it was reset regardless. Nothing
+  /// if the kernel did the waiting: it tells only its log.
+  std::optional<bool> drained = std::nullopt;
 };
 
 /// A function was reset, and did not come back in time. Nothing was written to it afterwards.
@@ -73,11 +74,38 @@ inline std::optional<std::string> foreign_driver(Function function) {
   return module != nullptr && module->claimed() ? "" : function.driver();
 }
 
-/// The refusals that hold whoever triggers the reset.
-inline void require_resettable(Function function, bool force) {
+inline bool lists(std::string_view methods, std::string_view method) {
+  while (!methods.empty()) {
+    if (take_until(methods, ' ') == method) return true;
+  }
+  return false;
+}
+
+/// Those of the kernel's methods that reset one function alone. The first carries its quirks.
+inline std::string function_level_methods(std::string_view methods) {
+  std::string kept;
+  for (const char* method : {"device_specific", "flr", "af_flr"}) {
+    if (lists(methods, method)) kept += (kept.empty() ? "" : " ") + std::string(method);
+  }
+  return kept;
+}
+
+inline void require_responding(Function function) {
   if (!function.responding()) {
     throw reset_refusal(function, "it is not responding: it is gone, powered off or in reset");
   }
+}
+
+inline Refused no_kernel_flr_refusal(Function function, std::string_view methods) {
+  return reset_refusal(function,
+                       "the kernel offers no Function Level Reset for it" +
+                           (methods.empty() ? "" : ", only " + cited(methods)) +
+                           ": it has none, or one that is broken or turned off in reset_method");
+}
+
+/// The refusals that hold whoever triggers the reset.
+inline void require_resettable(Function function, bool force) {
+  require_responding(function);
   if (!function.endpoint()) {
     throw reset_refusal(function, "it is a bridge, and all that lies below it would be cut off");
   }
@@ -89,6 +117,14 @@ inline void require_resettable(Function function, bool force) {
                                       (count == 1 ? " VF" : " VFs") +
                                       ", which the reset would wipe. Write 0 to its sriov_numvfs "
                                       "first, or use --force");
+  }
+  const auto methods = function.attribute(attribute::reset_method);
+  if (methods && function_level_methods(*methods).empty()) {
+    throw no_kernel_flr_refusal(function, *methods);
+  }
+  if (!force && !foreign_driver(function)) {
+    throw reset_refusal(
+        function, "this source cannot tell whether a driver is bound. Use --force if none is");
   }
 }
 

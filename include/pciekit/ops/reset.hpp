@@ -39,14 +39,6 @@ inline Journal reset_journal(Address address, const ResetOptions& options) {
 
 namespace detail {
 
-inline bool is_register(const Change& change) {
-  return std::holds_alternative<RegisterChange>(change.what);
-}
-
-inline bool is_driver(const Change& change) {
-  return !is_register(change) && std::get<AttributeChange>(change.what).name == attribute::driver;
-}
-
 /// Adds the saved registers to the journal, in such an order that an undo restores them.
 inline void protect(Machine& machine, Journal& journal, const SavedState& saved) {
   JournalRecord record{boot_id_of(machine), journal.read().changes};
@@ -54,18 +46,46 @@ inline void protect(Machine& machine, Journal& journal, const SavedState& saved)
   journal.write(record);
 }
 
-/// Whether a driver or a new enumeration has set the function up since `entries` were saved.
-inline bool set_up_since(Function function, std::span<const Change> entries) {
-  if (!foreign_driver(function).value_or("").empty()) return true;
-  return std::ranges::any_of(bars_of(function), [&](const Bar& bar) {
-    const Offset offset =
-        function.header().other<EndpointHeader>().offset_of<BaseAddress>(bar.index);
-    return bar.address != 0 && std::ranges::any_of(entries, [&](const Change& entry) {
-             const auto* saved = std::get_if<RegisterChange>(&entry.what);
-             return saved != nullptr && saved->offset == offset &&
-                    saved->before != function.config().load(offset, saved->width);
-           });
-  });
+/// What has become of a function's BARs since its registers were saved, best first.
+enum class BarFate : std::uint8_t {
+  intact,
+  lost,     ///< The saved addresses are still the right ones.
+  moved,    ///< The kernel has given it new ones.
+  unclear,  ///< One holds an address that is neither the saved one nor the kernel's.
+};
+
+inline BarFate fate_of_bars(Function function, std::span<const Change> entries) {
+  const auto header = function.header().other<EndpointHeader>();
+  const auto saved_word = [&](unsigned index) -> std::uint64_t {
+    for (const Change& entry : entries) {
+      const auto* saved = std::get_if<RegisterChange>(&entry.what);
+      if (saved != nullptr && saved->offset == header.offset_of<BaseAddress>(index)) {
+        return saved->before;
+      }
+    }
+    return header.read<BaseAddress>(index).raw;
+  };
+  const std::string resource = function.attribute(attribute::resource).value_or("");
+  BarFate fate = BarFate::intact;
+  for (const Bar& bar : bars_of(function)) {
+    std::uint64_t saved = saved_word(bar.index) &
+                          (bar.kind == BarKind::io ? IoBar::address.mask : MemoryBar::address.mask);
+    if (bar.kind == BarKind::memory_64) saved |= saved_word(bar.index + 1) << 32;
+    if (bar.address == saved) continue;
+    // A BAR may hold anything after a reset, so only the kernel's record vouches for an address.
+    const auto assigned = resource_start(resource, bar.index);
+    fate = std::max(fate, bar.address == 0 || assigned == saved ? BarFate::lost
+                          : assigned == bar.address             ? BarFate::moved
+                                                                : BarFate::unclear);
+  }
+  return fate;
+}
+
+/// Said once, so that what cannot be put back does not bar every later reset.
+inline Error given_up(Function function, Journal& journal, const std::string& cause) {
+  return Error{to_string(function.address()) + ": not reset, as an earlier reset is unfinished: " +
+               cause + "\nThat journal is now " + printable(journal.set_aside()) +
+               ", so the next reset will go ahead."};
 }
 
 /// Finishes what a reset of this boot left undone because it was killed, or its function was late.
@@ -76,19 +96,30 @@ inline std::vector<Change> recover(Machine& machine, Function function, Journal&
     journal.set_aside();
     return {};
   }
-  if (!function.responding()) return {};
-  if (set_up_since(function, left.changes)) {
+  require_responding(function);
+  const BarFate fate = fate_of_bars(function, left.changes);
+  const std::string driver = foreign_driver(function).value_or("");
+  if (fate == BarFate::unclear) {
+    throw given_up(function, journal,
+                   "its BARs are neither as saved nor as the kernel has them. Remove the function "
+                   "and rescan the bus");
+  }
+  if (fate == BarFate::lost && !driver.empty()) {
+    throw reset_refusal(function, "an earlier reset left it without its BARs, and the driver " +
+                                      cited(driver) +
+                                      " has bound since. Unbind it, and reset again");
+  }
+  if (fate == BarFate::moved || !driver.empty()) {
     std::erase_if(left.changes, is_register);
-    if (!foreign_driver(function).value_or("").empty()) std::erase_if(left.changes, is_driver);
+    if (!driver.empty()) std::erase_if(left.changes, is_driver);
     journal.write(left);
   }
   try {
     return undo(machine, journal, OtherHardware::drop).restored;
   } catch (const TransactionFailed& failure) {
-    // Said once, because a driver that is no longer loaded would otherwise bar every later reset.
-    throw Error(to_string(function.address()) + ": not reset, as an earlier reset is unfinished: " +
-                failure.what() + "\nThat journal is now " + printable(journal.set_aside()) +
-                ", so the next reset will go ahead.");
+    // The journal has the only copy of a register. A driver may just be no longer loaded.
+    if (std::ranges::any_of(journal.read().changes, is_register)) throw;
+    throw given_up(function, journal, failure.what());
   }
 }
 
@@ -98,6 +129,8 @@ class TemporaryClaim {
   explicit TemporaryClaim(Function function) {
     ModuleServices* module = module_of(function);
     if (module == nullptr || module->claimed()) return;
+    // The module respects an override, which keeps all other drivers off by itself.
+    if (!setting_of(function, attribute::driver_override).value_or("").empty()) return;
     module->claim();
     module_ = module;
   }
@@ -157,13 +190,12 @@ inline FlrReport reset_in_kernel(Function function, ResetMethod method, Clock& c
   std::vector<Change> rest = record.changes;
   std::erase_if(rest, kept);
   std::erase_if(record.changes, [&](const Change& entry) { return !kept(entry); });
+  const std::vector<Stranded> stranded = take_back(machine, rest).stranded;
+  keep_stranded(machine, journal, stranded, record.changes);
   std::string left;
-  for (const Stranded& stranded : take_back(machine, rest).stranded) {
-    left += '\n' + to_string(stranded);
-    record.changes.insert(record.changes.begin(), stranded.change);
-  }
-  journal.write(record);
-  if (std::ranges::any_of(record.changes, is_driver)) left += "\nIts driver is left unbound.";
+  for (const Stranded& entry : stranded) left += '\n' + to_string(entry);
+  if (std::ranges::any_of(journal.read().changes, is_driver))
+    left += "\nIts driver is left unbound.";
   if (left.empty()) throw;
   throw Error(error.what() + left + "\nThe next reset of it puts back what the journal keeps.");
 }
@@ -204,13 +236,14 @@ inline ResetReport reset_function(Machine& machine, AnyAddress address, Clock& c
     detail::abandon(machine, function, journal, error);
   }
 
-  JournalRecord left{detail::boot_id_of(machine), {}};
+  const std::vector<Stranded> stranded = detail::take_back(machine, plan.preparation).stranded;
+  detail::keep_stranded(machine, journal, stranded);
   std::string trouble;
-  for (const Stranded& stranded : detail::take_back(machine, plan.preparation).stranded) {
-    trouble += '\n' + to_string(stranded);
-    left.changes.push_back(stranded.change);
+  for (const Stranded& entry : stranded) trouble += '\n' + to_string(entry);
+  if (plan.virtual_functions != 0 && virtual_function_count(function) != plan.virtual_functions) {
+    trouble += "\nIts driver removed its VFs. Write " + std::to_string(plan.virtual_functions) +
+               " to its sriov_numvfs";
   }
-  journal.write(left);
   if (!trouble.empty()) throw Error(to_string(address) + ": it was reset, but:" + trouble);
   return {std::move(report), std::move(plan), std::move(recovered), clock.now() - start};
 }

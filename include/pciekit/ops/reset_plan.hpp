@@ -49,22 +49,6 @@ struct ResetPlan {
 
 namespace detail {
 
-inline bool lists(std::string_view methods, std::string_view method) {
-  while (!methods.empty()) {
-    if (take_until(methods, ' ') == method) return true;
-  }
-  return false;
-}
-
-/// Those of the kernel's methods that reset one function alone. The first carries its quirks.
-inline std::string function_level_methods(std::string_view methods) {
-  std::string kept;
-  for (const char* method : {"device_specific", "flr", "af_flr"}) {
-    if (lists(methods, method)) kept += (kept.empty() ? "" : " ") + std::string(method);
-  }
-  return kept;
-}
-
 /// Since 5.15, Linux leaves `reset_method` out only if it knows no way to reset the function.
 inline bool kernel_lists_methods(Machine& machine) {
   const std::string release = machine.attribute(machine_attribute::kernel_release).value_or("");
@@ -124,12 +108,8 @@ inline ResetPlan plan_reset(Machine& machine, AnyAddress address,
 
   const auto methods = function.attribute(attribute::reset_method);
   const std::string narrowed = detail::function_level_methods(methods.value_or(""));
-  if (narrowed.empty() && (methods || detail::kernel_lists_methods(machine))) {
-    const bool none = methods.value_or("").empty();
-    throw detail::reset_refusal(
-        function, "the kernel offers no Function Level Reset for it" +
-                      (none ? "" : ", only " + cited(*methods)) +
-                      ": it has none, or one that is broken or turned off in reset_method");
+  if (!methods && detail::kernel_lists_methods(machine)) {
+    throw detail::no_kernel_flr_refusal(function, "");
   }
   ResetPlan plan{
       .address = address,
@@ -139,12 +119,7 @@ inline ResetPlan plan_reset(Machine& machine, AnyAddress address,
       .preparation = {}};
   detail::require_suitable(function, plan.method, methods);
 
-  const auto driver = detail::foreign_driver(function);
-  if (!driver && !options.force) {
-    throw detail::reset_refusal(
-        function, "this source cannot tell whether a driver is bound. Use --force if none is");
-  }
-  plan.driver = driver.value_or("");
+  plan.driver = detail::foreign_driver(function).value_or("");
   if (!plan.driver.empty() && !options.unbind) throw detail::bound_refusal(function, plan.driver);
 
   const auto prepare = [&](std::string_view name, std::string_view value) {

@@ -11,6 +11,14 @@
 
 namespace pciekit::detail {
 
+inline bool is_register(const Change& change) {
+  return std::holds_alternative<RegisterChange>(change.what);
+}
+
+inline bool is_driver(const Change& change) {
+  return !is_register(change) && std::get<AttributeChange>(change.what).name == attribute::driver;
+}
+
 /// `word` with the bits of `mask` taken from `source`.
 constexpr std::uint32_t with_bits(std::uint32_t word, std::uint32_t mask, std::uint32_t source) {
   return (word & ~mask) | (source & mask);

@@ -24,7 +24,11 @@ struct Stranded {
 };
 
 inline std::string to_string(const Stranded& left) {
-  return "Could not put back " + to_string(inverse(left.change)) + " (" + left.cause + ')';
+  const auto* saved = std::get_if<RegisterChange>(&left.change.what);
+  const std::string what = saved != nullptr && saved->before == saved->after
+                               ? to_string(left.change.address) + ": " + detail::target_text(*saved)
+                               : to_string(inverse(left.change));
+  return "Could not put back " + what + " (" + left.cause + ')';
 }
 
 struct Applied {
@@ -111,6 +115,18 @@ inline void record(std::vector<Change>& entries, const Change& change) {
   }
 }
 
+/// The registers that a reset saved rest on each other. Over a BAR that is wrong, neither Command
+/// nor the driver may come back.
+inline void require_sound_base(const Change& change, std::span<const Stranded> stranded) {
+  const auto undermines = [&](const Stranded& left) {
+    return left.change.address == change.address && is_register(left.change) &&
+           !changes_anything(left.change);
+  };
+  if ((is_register(change) || is_driver(change)) && std::ranges::any_of(stranded, undermines)) {
+    throw Refused("a register before it did not take its value");
+  }
+}
+
 /// Takes back as many of `changes` as it can, the last first.
 inline Undone take_back(Machine& machine, std::span<const Change> changes) {
   Undone undone;
@@ -120,6 +136,7 @@ inline Undone take_back(Machine& machine, std::span<const Change> changes) {
       const Change step = as_found(function, inverse(*change));
       if (!changes_anything(step)) continue;
       require_no_other_driver(*change, step);
+      require_sound_base(*change, undone.stranded);
       make(function, step);
       undone.restored.push_back(step);
     } catch (const std::exception& error) {
@@ -127,6 +144,15 @@ inline Undone take_back(Machine& machine, std::span<const Change> changes) {
     }
   }
   return undone;
+}
+
+/// Leaves `journal` with `kept`, after the entries that could not be taken back.
+inline void keep_stranded(Machine& machine, Journal& journal, std::span<const Stranded> stranded,
+                          std::span<const Change> kept = {}) {
+  JournalRecord left{boot_id_of(machine), {}};
+  for (const Stranded& entry : stranded) left.changes.push_back(entry.change);
+  left.changes.insert(left.changes.end(), kept.begin(), kept.end());
+  journal.write(left);
 }
 
 /// The changes as they start from the machine's state. Throws `Refused` unless that is the state
@@ -191,12 +217,12 @@ inline Applied apply(Machine& machine, Journal& journal, std::span<const Change>
   for (const Change& planned : steps) {
     try {
       const Function function = machine.at(planned.address);
-      const bool is_register = std::holds_alternative<RegisterChange>(planned.what);
-      const Change step = is_register && !disturbed ? planned : detail::as_found(function, planned);
+      const bool still_known = detail::is_register(planned) && !disturbed;
+      const Change step = still_known ? planned : detail::as_found(function, planned);
       if (!detail::changes_anything(step)) continue;
       applied.changed.push_back(step);  // First, because a write that fails may have half worked.
       detail::make(function, step);
-      disturbed = disturbed || !is_register;
+      disturbed = disturbed || !detail::is_register(planned);
     } catch (const std::exception& error) {
       detail::roll_back(machine, journal, earlier, applied.changed, error);
     }
@@ -230,10 +256,8 @@ inline Undone undo(Machine& machine, Journal& journal,
 
   Undone undone = detail::take_back(machine, ours);
   undone.dropped = std::move(dropped);
-  JournalRecord left{detail::boot_id_of(machine), {}};
-  for (const Stranded& entry : undone.stranded) left.changes.push_back(entry.change);
-  journal.write(left);
-  if (!left.changes.empty())
+  detail::keep_stranded(machine, journal, undone.stranded);
+  if (!undone.stranded.empty())
     throw TransactionFailed("the undo is incomplete", 0, std::move(undone));
   return undone;
 }

@@ -49,7 +49,14 @@ constexpr unsigned bar_count(HeaderLayout layout) {
   return layout == HeaderLayout::cardbus ? 1 : 0;
 }
 
-/// The size in a line of the `resource` attribute: start, inclusive end and flags.
+/// The address in a line of the `resource` attribute: start, inclusive end and flags. It is the
+/// CPU's, which a host bridge may translate.
+inline std::optional<std::uint64_t> resource_start(std::string_view resource, unsigned index) {
+  for (unsigned line = 0; line < index; ++line) take_until(resource, '\n');
+  return parse_hex<std::uint64_t>(take_until(resource, ' '));
+}
+
+/// The size in such a line.
 inline std::optional<std::uint64_t> resource_size(std::string_view resource, unsigned index) {
   for (unsigned line = 0; line < index; ++line) take_until(resource, '\n');
   const auto start = parse_hex<std::uint64_t>(take_until(resource, ' '));

@@ -90,6 +90,7 @@ inline unsigned choose_register(std::string_view word, std::string_view block,
   const bool indexed = word.ends_with(']');
   const std::string_view name = take_until(word, '[');
   std::vector<std::string> names;
+  names.reserve(registers.size());
   for (const RegisterInfo* info : registers) names.emplace_back(info->name);
   std::erase_if(registers, [&](const RegisterInfo* info) { return info->name != name; });
   if (registers.empty()) {
@@ -114,7 +115,8 @@ inline DeclaredName parse_declared_name(std::string_view text, const Catalog& ca
   const auto blocks = named_blocks(catalog);
   const auto block = std::ranges::find(blocks, first, &BlockInfo::name);
   if (!starts_declared_name(first, catalog)) {
-    std::vector<std::string> names{};
+    std::vector<std::string> names;
+    names.reserve(blocks.size());
     for (const BlockInfo* each : blocks) names.emplace_back(each->name);
     const std::string near = did_you_mean(whole, qualified_names(catalog));
     throw InputError("no block has the name " + cited(first) + '.' +

@@ -41,12 +41,13 @@ inline void write_cost(Output& out, const AcsCost& cost) {
 }
 
 inline void write_plan(Output& out, const Fabric& fabric, const AcsPlan& plan) {
-  if (plan.before.empty() && plan.changes.empty()) {
+  if (plan.before.empty() && plan.changes.empty() && plan.unreadable.empty()) {
     return out.write(
         "No GPU shares a switch with a GPU, NIC or NVMe drive, so there is nothing to change.\n"
         "To clear a route through the root complex, name its two ends.\n");
   }
-  out.print("Routes before: {}\n", tally(out, fabric, plan.profile, plan.before));
+  if (!plan.before.empty())
+    out.print("Routes before: {}\n", tally(out, fabric, plan.profile, plan.before));
   if (plan.changes.empty()) {
     out.write(plan.unreadable.empty() ? "No port needs a change.\n"
                                       : "No change can be planned.\n");

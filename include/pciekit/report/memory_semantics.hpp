@@ -58,8 +58,8 @@ inline std::string describe(const PeerWindow& window) {
 inline void write_memory_semantics(Output& out, const MemorySemantics& semantics) {
   Table table;
   table.add({"bandwidth", describe(semantics.bottleneck)});
-  table.add({"load and store", semantics.window ? describe(*semantics.window)
-                                                : "the size of no memory BAR is known"});
+  table.add(
+      {"load and store", semantics.window ? describe(*semantics.window) : "BAR sizes unknown"});
   table.add({"atomics", describe(semantics.atomics)});
   table.add({"shared addresses", fmt::format("ATS {}, PASID {}", to_string(semantics.ats),
                                              to_string(semantics.pasid))});

@@ -30,7 +30,7 @@ class Names {
   /// Knows no names.
   Names() = default;
 
-  /// Throws `InputError` if the file cannot be read.
+  /// Throws `InputError` if the file cannot be read, or is not text.
   explicit Names(const std::string& path) {
     const posix::File file = posix::File::open(path, O_RDONLY);
     struct stat status{};
@@ -41,6 +41,12 @@ class Names {
     void* bytes = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
     if (bytes == MAP_FAILED) throw InputError(posix::failure(path, "map it", errno));
     text_ = {static_cast<const char*>(bytes), size};
+    const std::string_view start = text_.substr(0, 4096);
+    if (start.find('\0') != std::string_view::npos || start.find('\n') == std::string_view::npos) {
+      ::munmap(bytes, size);
+      throw InputError(printable(path) +
+                       ": it is not lines of plain text. If it is compressed, unpack it");
+    }
   }
 
   /// The database that came with pciutils, or an empty one.

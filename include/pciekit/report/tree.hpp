@@ -98,7 +98,8 @@ class Tree {
   [[nodiscard]] Cell name_of(const Node& node) const {
     if (!node.listed) return {"not in the source", Style::unknown};
     Cell cell("", node.is_bridge() ? Style::dim : Style::plain);
-    cell.text = names_->describe(node.identity);  // Printable already.
+    cell.text =
+        node.description.empty() ? names_->describe(node.identity) : printable(node.description);
     return cell;
   }
 

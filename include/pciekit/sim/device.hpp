@@ -124,7 +124,8 @@ class Device final : public Registers, public FunctionBackend {
   /// Writes succeed and change nothing, as under a hypervisor that filters them.
   void drop_writes(bool drop = true) { drops_writes_ = drop; }
 
-  /// Config writes fail: with `EPERM` as under lockdown, or `EACCES` as for a user. 0 ends it.
+  /// Config writes and the opening of BARs fail: with `EPERM` as under lockdown, or `EACCES` as for
+  /// a user. 0 ends it.
   void reject_writes(int error_number = EPERM) { write_error_ = error_number; }
 
   /// Only the first `size` bytes of config space can be read: 64 without privilege.
@@ -161,7 +162,13 @@ class Device final : public Registers, public FunctionBackend {
     give_attribute(name, std::string(value));
   }
 
-  std::shared_ptr<Space> map_bar(unsigned index) override { return require_bar(index); }
+  std::shared_ptr<Space> map_bar(unsigned index) override {
+    if (write_error_ != EPERM && write_error_ != EACCES) return require_bar(index);
+    throw Unreadable(
+        address(), 0, write_error_,
+        "cannot map BAR " + std::to_string(index) +
+            (write_error_ == EPERM ? ": the kernel is locked down" : ": it needs root"));
+  }
 
   [[nodiscard]] Unreadable why_unreadable(Offset offset) const override {
     if (view_size_ != header_size) return Registers::why_unreadable(offset);

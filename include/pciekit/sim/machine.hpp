@@ -120,6 +120,7 @@ class Machine final : public pciekit::Machine {
 
  private:
   Device& add_below(Device* parent, Address address, const Part& part) {
+    if (parent != nullptr) require_reach(*parent, address);
     Device& device = add_bare(address, part.identity, part.layout());
     equip(device, part);
     device.set(Command::memory_space(true),
@@ -138,6 +139,18 @@ class Machine final : public pciekit::Machine {
       bridge->set(BusNumbers::subordinate(address.bus));
     }
     return device;
+  }
+
+  void require_reach(Device& parent, Address address) {
+    const auto refusal = [&](const std::string& cause) {
+      return Error(to_string(address) + " cannot lie below " + to_string(parent.address()) + cause);
+    };
+    if (!parent.declares<BusNumbers>()) throw refusal(", which is not a bridge");
+    const auto neighbour = devices_.lower_bound({address.domain, address.bus});
+    if (neighbour != devices_.end() && neighbour->first.domain == address.domain &&
+        neighbour->first.bus == address.bus && parent_of(*neighbour->second) != &parent) {
+      throw refusal(": " + to_string(neighbour->first) + " is on that bus, and lies elsewhere");
+    }
   }
 
   void mark_multi_function(Device& device) {

@@ -44,11 +44,12 @@ class DumpReader {
       decoder_.finish(contents_);
       return std::move(contents_);
     }
-    throw InputError(printable(name_) + ": " +
-                     (titles_ != 0 ? "it names functions, but has no config space of any"
-                                   : "there is no PCI function in it") +
-                     ". Expected the output of 'lspci -xxxx', 'lspci -vvv' or 'pciekit snapshot', "
-                     "or a binary config file");
+    throw InputError(
+        printable(name_) + ": " +
+        (titles_ != 0 ? "it names functions, but has no config space of any"
+                      : "there is no PCI function in it") +
+        ". Expected the output of 'lspci -xxxx', 'lspci -vvv' or 'pciekit snapshot', "
+        "unfiltered, or a binary config file. That of pdsh or clush is for 'pciekit fleet'");
   }
 
  private:
