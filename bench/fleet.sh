@@ -15,7 +15,7 @@ for node in {1..1000}; do cp usual "small/$node"; done
 for node in {1..10000}; do ln "small/$((node % 1000 + 1))" "large/$node"; done
 for fleet in small large; do
   ln -f redirect-off $fleet/17 && ln -f gpu-missing $fleet/400 && ln -f narrow-link $fleet/999
-  found=$( (cd $fleet && "$PCIEKIT" fleet --json ./* || true) | jq -c '.outliers | sort')
+  found=$(cd $fleet && "$PCIEKIT" fleet --json ./* | jq -c '.outliers | sort') || true
   [[ $found == '["./17","./400","./999"]' ]] || { echo "wrong outliers: $found" >&2 && exit 1; }
 done
 echo "It finds the three planted outliers, and no others."

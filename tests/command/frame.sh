@@ -14,10 +14,10 @@ check_json '[.schema, .simulated]' '[1,true]'
 check_status 0 pciekit --version
 check_output "pciekit 0."
 check_status 0 pciekit --help
-check_output "get FN EXPR..."
+check_output "get [FN] EXPR..."
 check_no_output "man-page"
 check_status 0 pciekit get --help
-check_output "Usage: pciekit get FN EXPR..."
+check_output "Usage: pciekit get [FN] EXPR..."
 
 check_status 64 pciekit
 check_status 64 pciekit lsit
@@ -54,7 +54,7 @@ check_status 0 on_terminal "TERM=xterm NO_COLOR=1 $PCIEKIT --sim workstation lis
 check_no_output $'\033'
 
 check_status 0 pciekit man-page
-check_output '.SS \&get FN EXPR...'
+check_output '.SS \&get [FN] EXPR...'
 
 # completions WORD...: what bash would offer for the last, with bash-completion's helpers mocked.
 completions() {

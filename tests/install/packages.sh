@@ -8,7 +8,7 @@ for package in libpciekit-dev pciekit pciekit-dkms; do
   check "$package has its licence" test -s "$root/usr/share/doc/$package/copyright"
 done
 check "the headers" test -f "$root/usr/include/pciekit/pciekit.hpp"
-check_status 0 dpkg-deb --field "$scratch"/pciekit_*.deb Depends
+check_status 0 dpkg-deb --field "$scratch"/pciekit_*.deb Depends Recommends
 check_output libpci3
 check_no_output libstdc++
 
@@ -30,7 +30,8 @@ check_output "acs apply"
 check_equal "groff's warnings" "$errors" ""
 
 # shellcheck disable=SC2016  # expanded by the inner shell
-check_status 0 bash -c 'source "$1"; COMP_WORDS=(pciekit acs ap) COMP_CWORD=2
+check_status 0 bash -c 'source /usr/share/bash-completion/bash_completion; source "$1"
+  COMP_WORDS=(pciekit acs ap) COMP_CWORD=2 COMP_LINE="pciekit acs ap" COMP_POINT=14
   _pciekit pciekit ap acs; echo "${COMPREPLY[@]}"' - "$root/usr/share/bash-completion/completions/pciekit"
 check_equal "completion" "$output" apply
 

@@ -18,7 +18,8 @@ namespace pciekit::tool {
 namespace {
 
 void add_parameter(CLI::App& app, const Parameter& parameter) {
-  const std::string names(parameter.names);
+  std::string_view word_alone = parameter.names.substr(parameter.names.rfind(' ') + 1);
+  const std::string names(take_until(word_alone, '='));  // CLI11 takes no `[FN] EXPR=VALUE`.
   if (parameter.kind == Parameter::Kind::flag) {
     app.add_flag_callback(names, [&] { parameter.take(""); })->disable_flag_override();
     return;

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <pciekit/pci/filter.hpp>
@@ -19,20 +18,17 @@ class FunctionArguments {
     declare_filters(parameters);
   }
 
-  /// With one FN that must be given, so that other arguments can follow it.
-  void declare_required(Parameters& parameters) {
-    parameters.positional("FN", words_.emplace_back(), "The functions")
-        .required()
-        .completes_functions();
-    declare_filters(parameters);
+  /// For a subcommand whose other arguments follow one FN, which it hands to `take_first`.
+  void declare_filters(Parameters& parameters) {
+    parameters.option("-s,--slot", "SLOT", slot_, "Only at [[domain:]bus:][device][.function]");
+    parameters.option("-d,--device", "IDS", ids_, "Only [vendor]:[device][:class[:interface]]");
   }
 
-  /// With -s or -d, FN may be left out, as setpci's users will. Gives back the word that took its
-  /// place, if `is_other` says that it is something else.
-  template <class Predicate>
-  std::optional<std::string> give_back(Predicate is_other) {
-    if ((!slot_ && !ids_) || !is_other(words_.front())) return std::nullopt;
-    return std::exchange(words_, {}).front();
+  [[nodiscard]] bool filtered() const { return slot_ || ids_; }
+
+  void take_first(std::vector<std::string>& words) {
+    words_ = {words.front()};
+    words.erase(words.begin());
   }
 
   /// Never empty: throws `InputError` instead.
@@ -52,11 +48,6 @@ class FunctionArguments {
   }
 
  private:
-  void declare_filters(Parameters& parameters) {
-    parameters.option("-s,--slot", "SLOT", slot_, "Only at [[domain:]bus:][device][.function]");
-    parameters.option("-d,--device", "IDS", ids_, "Only [vendor]:[device][:class[:interface]]");
-  }
-
   std::vector<std::string> words_;
   std::optional<std::string> slot_;
   std::optional<std::string> ids_;

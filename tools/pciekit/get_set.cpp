@@ -23,7 +23,8 @@ bool is_expression(const std::string& word) try {
 
 std::vector<Expression> parse_expressions(FunctionArguments& selection,
                                           std::vector<std::string> texts, bool assigning) {
-  if (const auto first = selection.give_back(is_expression)) texts.insert(texts.begin(), *first);
+  // After -s or -d, FN may be left out, as setpci's users will.
+  if (!selection.filtered() || !is_expression(texts.front())) selection.take_first(texts);
   if (texts.empty()) throw UsageError("give FN, or -s or -d, and then at least one expression");
   std::vector<Expression> expressions;
   for (const std::string& text : texts) {
@@ -37,8 +38,10 @@ std::vector<Expression> parse_expressions(FunctionArguments& selection,
 
 class GetCommand final : public Subcommand {
   void declare(Parameters& parameters) override {
-    selection_.declare_required(parameters);
-    parameters.positional("EXPR", texts_, "A register or a field");
+    selection_.declare_filters(parameters);
+    parameters.positional("[FN] EXPR", texts_, "The functions, then registers or fields")
+        .required()
+        .completes_functions();
   }
 
   Exit run(Context& context) override {
@@ -78,8 +81,12 @@ class GetCommand final : public Subcommand {
 
 class SetCommand final : public Subcommand {
   void declare(Parameters& parameters) override {
-    selection_.declare_required(parameters);
-    parameters.positional("EXPR=VALUE", texts_, "A register or a field, and its value");
+    selection_.declare_filters(parameters);
+    parameters
+        .positional("[FN] EXPR=VALUE", texts_,
+                    "The functions, then registers or fields with their values")
+        .required()
+        .completes_functions();
   }
 
   Exit run(Context& context) override {
