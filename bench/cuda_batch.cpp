@@ -62,6 +62,10 @@ BENCHMARK_CAPTURE(planned, deflate, Format::deflate)->Arg(100'000);
 BENCHMARK_CAPTURE(planned, zlib, Format::zlib)->Arg(100'000);
 BENCHMARK_CAPTURE(planned, snappy, Format::snappy)->Arg(100'000);
 BENCHMARK_CAPTURE(planned, gzip_member, Format::gzip_member)->Arg(100'000);
+BENCHMARK_CAPTURE(planned, snappy_frame, Format::snappy_frame)->Arg(100'000);
+// These two must read each chunk through.
+BENCHMARK_CAPTURE(planned, gzip, Format::gzip)->Arg(100'000);
+BENCHMARK_CAPTURE(planned, lz4_frame, Format::lz4_frame)->Arg(100'000);
 
 bool decode_directly(libdeflate_decompressor* inflater, const Sample& sample, char* to) {
   const auto& from = sample.packed;

@@ -22,5 +22,6 @@ done
 echo $((ours / rounds / 5)) "$(bytes pciekit show)" $((theirs / rounds / 5)) "$(bytes lspci -vvv)" | awk '{
   printf "show %d ms for %d bytes, lspci -vvv %d ms for %d bytes: ", $1, $2, $3, $4
   printf "%.1fx as fast, %.1fx per byte\n", $3 / $1, $3 / $4 / ($1 / $2) }'
+echo "Of that, starting takes $(($(ms pciekit --version) / 5)) ms and $(($(ms lspci --version) / 5)) ms"
 CASE
 tests/guest/run --build "${PCIEKIT_BUILD:-build/release}" --tools strace "$work/case.sh"

@@ -70,6 +70,12 @@ TEST_CASE("a simulated BAR answers sizing, and is silent while memory decoding i
 
   const auto memory = open_bar(gpu, 2);
   CHECK(memory->load(0x1'0000'0000, Width::dword) == 7);
+  gpu.set(PowerManagementControl::power_state(PowerState::d3_hot));
+  CHECK_THROWS_WITH_AS(open_bar(gpu, 2), doctest::Contains("D3"), Unreadable);
+  gpu.set(PowerManagementControl::power_state(PowerState::d0));
+  gpu.reject_writes(EPERM);
+  CHECK_THROWS_WITH_AS(open_bar(gpu, 2), doctest::Contains("locked down"), Unreadable);
+  gpu.reject_writes(0);
   gpu.set(Command::memory_space(false));
   CHECK(memory->load(0x1'0000'0000, Width::dword) == 0xffffffff);
   CHECK_THROWS_WITH_AS(open_bar(gpu, 2), doctest::Contains("memory decoding is off"), Unreadable);

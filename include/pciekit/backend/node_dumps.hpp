@@ -100,7 +100,10 @@ class NodeSplitter {
       auto name = take_node_name(line);
       const bool message = name && is_launcher(*name);
       if (message) name = take_message_subject(line);
-      if (name && !is_chatter(*name, line)) add_line(node_named(*name), line, message);
+      if (!name || is_chatter(*name, line)) continue;
+      auto& node = node_named(*name);
+      add_line(node, line, message);
+      if (node.second.reader) add_rows(node, lines);
     }
   }
 
@@ -141,13 +144,31 @@ class NodeSplitter {
       }
       state = {std::make_unique<DumpReader>(name), {}, false};
     }
-    try {
-      state.reader->feed(line_.assign(line) += '\n');
-    } catch (const InputError& error) {
-      close(state);
-      return sink_->failure(name, error.what());
+    if (pass_on(node, line_.assign(line) += '\n') && line == snapshot::end) end(node);
+  }
+
+  /// Nearly all lines are rows of hex in runs from one node, and its reader cleans those itself.
+  void add_rows(Nodes::value_type& node, std::string_view& lines) {
+    constexpr std::size_t longest_row = 64;
+    const std::string prefix = node.first + ": ";
+    line_.clear();
+    while (lines.starts_with(prefix)) {
+      const std::string_view rest = lines.substr(prefix.size(), longest_row);
+      const std::string_view row = rest.substr(0, rest.find('\n') + 1);
+      if (row.size() < 2 || hex_digit(row.front()) >= 16 || row.find('\r') < row.size() - 2) break;
+      line_ += row;
+      lines.remove_prefix(prefix.size() + row.size());
     }
-    if (line == snapshot::end) end(node);
+    if (!line_.empty()) pass_on(node, line_);
+  }
+
+  bool pass_on(Nodes::value_type& node, std::string_view text) try {
+    node.second.reader->feed(text);
+    return true;
+  } catch (const InputError& error) {
+    close(node.second);
+    sink_->failure(node.first, error.what());
+    return false;
   }
 
   std::unique_ptr<DumpReader> close(State& state) {

@@ -250,14 +250,19 @@ struct PlacedRegister {
   Offset offset;
 };
 
+/// Where an element within the register's count lies, or nothing if this device leaves it out.
+inline std::optional<Offset> element_offset(const RegisterInfo& info, Site site, unsigned index) {
+  if (info.locate != nullptr) return info.locate(site, index);
+  return site.base + info.offset + index * info.stride;
+}
+
 /// Calls `visit(PlacedRegister)` for each element of one register that lies wholly below `end`.
 template <class Visitor>
 void for_each_element(const RegisterInfo& info, Site site, Offset end, Visitor&& visit) {
   const unsigned count = info.elements != nullptr ? info.elements(site) : info.count;
   // A device may claim any count, but no more elements than bytes can exist.
   for (unsigned index = 0; index < count && site.base + index < end; ++index) {
-    const auto offset = info.locate != nullptr ? info.locate(site, index)
-                                               : site.base + info.offset + index * info.stride;
+    const auto offset = element_offset(info, site, index);
     if (!offset) continue;
     if (*offset + bytes_in(info.width) > end) return;
     if (*offset % bytes_in(info.width) == 0) visit(PlacedRegister{&info, index, *offset});

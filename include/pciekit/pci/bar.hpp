@@ -98,7 +98,7 @@ inline std::shared_ptr<Space> open_bar(Function function, unsigned index) {
     return Unreadable(function.address(), 0, EIO,
                       "cannot reach BAR " + std::to_string(index) + ": " + cause);
   };
-  // A VF's own bit is wired to 0: its PF decodes for it.
+  // A VF's own bit is wired to 0: its PF decodes for it, from the moment that Linux makes the VF.
   const bool virtual_function =
       !function.attribute(attribute::physical_function).value_or("").empty();
   if (!function.header().get(Command::memory_space) && !virtual_function) {

@@ -1,7 +1,6 @@
 // Link health, as text and as JSON.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -18,7 +17,7 @@
 namespace pciekit::report {
 
 inline std::uint64_t bytes_per_second(Link link) {
-  return static_cast<std::uint64_t>(std::llround(bandwidth(link)));
+  return static_cast<std::uint64_t>(bandwidth(link));
 }
 
 inline void write_link(JsonWriter& json, std::string_view key, const std::optional<Link>& link) {

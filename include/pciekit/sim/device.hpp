@@ -92,12 +92,12 @@ class Device final : public Registers, public FunctionBackend {
 
   /// Creates or replaces an attribute, as the OS would: see `pci/attributes.hpp`.
   void give_attribute(std::string_view name, std::string value) {
-    attributes_.insert_or_assign(std::string(name), std::move(value));
+    attributes_[std::string(name)].value = std::move(value);
   }
 
   /// Has `handler` take the writes to an attribute, in place of storing them.
   void on_attribute(std::string_view name, std::function<void(std::string_view)> handler) {
-    attribute_handlers_.insert_or_assign(std::string(name), std::move(handler));
+    attributes_[std::string(name)].on_write = std::move(handler);
   }
 
   /// Calls `hook` after each reset.
@@ -134,7 +134,7 @@ class Device final : public Registers, public FunctionBackend {
   /// One byte cannot be read, as where a dump lacks it.
   void hide(Offset offset) {
     hidden_.resize(extended_config_size);
-    hidden_.at(offset) = true;
+    hidden_.at(offset) = 1;
   }
 
   /// After `accesses` more, it reads all ones and takes no write.
@@ -145,7 +145,8 @@ class Device final : public Registers, public FunctionBackend {
   Space& config() override { return *this; }
 
   std::optional<std::string> attribute(std::string_view name) override {
-    if (const auto found = attributes_.find(name); found != attributes_.end()) return found->second;
+    const auto found = attributes_.find(name);
+    if (found != attributes_.end() && found->second.value) return found->second.value;
     if (name == attribute::vendor) return "0x" + hex(identity_.vendor, 4);
     if (name == attribute::device) return "0x" + hex(identity_.device, 4);
     if (name == attribute::class_code) return "0x" + hex(identity_.class_code, 6);
@@ -155,10 +156,9 @@ class Device final : public Registers, public FunctionBackend {
 
   void set_attribute(std::string_view name, std::string_view value) override {
     if (write_error_ == EACCES) throw rejected_write(address(), 0, EACCES, std::string(name));
-    if (const auto handler = attribute_handlers_.find(name); handler != attribute_handlers_.end()) {
-      return handler->second(value);
-    }
-    if (!attributes_.contains(name)) throw rejected_write(address(), 0, ENOENT, std::string(name));
+    const auto found = attributes_.find(name);
+    if (found == attributes_.end()) throw rejected_write(address(), 0, ENOENT, std::string(name));
+    if (found->second.on_write) return found->second.on_write(value);
     give_attribute(name, std::string(value));
   }
 
@@ -177,6 +177,11 @@ class Device final : public Registers, public FunctionBackend {
   }
 
  private:
+  struct Attribute {
+    std::optional<std::string> value;
+    std::function<void(std::string_view)> on_write;
+  };
+
   struct Window {
     std::uint64_t address = 0;
     std::shared_ptr<Registers> contents;
@@ -191,7 +196,7 @@ class Device final : public Registers, public FunctionBackend {
   std::optional<std::uint32_t> do_load(Offset offset, Width width) override {
     if (offset >= view_size_) return std::nullopt;
     for (Offset byte = 0; !hidden_.empty() && byte < bytes_in(width); ++byte) {
-      if (hidden_.at(offset + byte)) return std::nullopt;
+      if (hidden_.at(offset + byte) != 0) return std::nullopt;
     }
     return Registers::do_load(offset, width);
   }
@@ -262,13 +267,12 @@ class Device final : public Registers, public FunctionBackend {
   Offset last_standard_ = 0;
   Offset last_extended_ = 0;
   std::array<Window, options_of<BaseAddress>.count> bars_;
-  std::map<std::string, std::string, std::less<>> attributes_;
-  std::map<std::string, std::function<void(std::string_view)>, std::less<>> attribute_handlers_;
+  std::map<std::string, Attribute, std::less<>> attributes_;
   std::vector<std::function<void(Reset)>> reset_hooks_;
   bool drops_writes_ = false;
   int write_error_ = 0;
   Offset view_size_ = extended_config_size;
-  std::vector<bool> hidden_;
+  std::vector<std::uint8_t> hidden_;
   std::optional<std::size_t> accesses_left_;
 };
 

@@ -50,37 +50,36 @@ class Registers : public Space {
   /// Where `R` lies, in the first block that declares it.
   template <class R>
   [[nodiscard]] Offset offset_of(unsigned index = 0) {
-    return view_of<R>(base_of<R>()).template at<R>(index).offset();
+    return locate(register_info<R>, base_of(register_info<R>), index);
   }
 
   /// Sets fields of any kind, in any registers.
   template <class... F>
   void set(Assignment<F>... assignments) {
-    (set_in(base_of<typename F::Register>(), 0, assignments), ...);
+    set_element(0, assignments...);
   }
 
   /// As `set`, in one element of an array.
   template <class... F>
   void set_element(unsigned index, Assignment<F>... assignments) {
-    (set_in(base_of<typename F::Register>(), index, assignments), ...);
+    (assign(register_info<typename F::Register>, std::nullopt, index, F::mask, assignments.bits),
+     ...);
   }
 
   /// As `set_element`, in the block at `base`: for a block that is repeated.
   template <class F>
   void set_in(Offset base, unsigned index, Assignment<F> assignment) {
-    using R = typename F::Register;
-    replace(view_of<R>(base).template at<R>(index).offset(), width_of<typename R::Word>, F::mask,
-            assignment.bits);
+    assign(register_info<typename F::Register>, base, index, F::mask, assignment.bits);
   }
 
   template <class R>
   [[nodiscard]] Value<R> value(unsigned index = 0) {
-    return {SpaceBus(memory_).load<typename R::Word>(offset_of<R>(index))};
+    return {static_cast<typename R::Word>(word_of(register_info<R>, index))};
   }
 
   template <class F>
   [[nodiscard]] typename F::Type get(const F& /*field*/, unsigned index = 0) {
-    return F::decode(value<typename F::Register>(index).raw);
+    return F::decode(word_of(register_info<typename F::Register>, index));
   }
 
   /// Wires the other bits of the register at `offset` to the values that they have.
@@ -236,25 +235,49 @@ class Registers : public Space {
     memory_.store(offset, width, (old & ~mask) | (bits & mask));
   }
 
+  static bool declared_in(const BlockInfo& block, const RegisterInfo& wanted) {
+    for (const RegisterInfo* info : block.registers) {
+      if (info == &wanted) return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] std::optional<Offset> find_base(const RegisterInfo& wanted) const {
     for (const Attached& block : blocks_) {
-      for (const RegisterInfo* info : block.info->registers) {
-        if (info == &wanted) return block.base;
-      }
+      if (declared_in(*block.info, wanted)) return block.base;
     }
     return std::nullopt;
   }
 
-  template <class R>
-  [[nodiscard]] Offset base_of() const {
-    if (const auto base = find_base(register_info<R>)) return *base;
+  // The back door goes by the tables, so that a test compiles no code for each register.
+
+  [[nodiscard]] Offset base_of(const RegisterInfo& info) const {
+    if (const auto base = find_base(info)) return *base;
     throw Error(to_string(address()) + ": the simulated device has no block with the register " +
-                std::string(pciekit_declaration(pciekit::detail::Tag<R>{}).type_name));
+                std::string(info.name));
   }
 
-  template <class R>
-  View<typename R::Block, SpaceBus> view_of(Offset base) {
-    return View<typename R::Block, SpaceBus>(SpaceBus(memory_), base);
+  Offset locate(const RegisterInfo& info, Offset base, unsigned index) {
+    Site site{&memory_, base, 0};
+    for (const Attached& block : blocks_) {
+      const bool matters = info.elements != nullptr || info.locate != nullptr;
+      if (matters && block.base == base && declared_in(*block.info, info))
+        site = block.info->site(memory_, base);
+    }
+    const bool counted = index < (info.elements != nullptr ? info.elements(site) : info.count);
+    if (const auto offset = counted ? element_offset(info, site, index) : std::nullopt)
+      return *offset;
+    throw Error(to_string(address()) + ": this device has no register " + std::string(info.name) +
+                (index != 0 ? '[' + std::to_string(index) + ']' : ""));
+  }
+
+  std::uint32_t word_of(const RegisterInfo& info, unsigned index) {
+    return memory_.load(locate(info, base_of(info), index), info.width);
+  }
+
+  void assign(const RegisterInfo& info, std::optional<Offset> base, unsigned index,
+              std::uint32_t mask, std::uint32_t bits) {
+    replace(locate(info, base ? *base : base_of(info), index), info.width, mask, bits);
   }
 
   Wire* wire_;

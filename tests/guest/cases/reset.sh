@@ -27,6 +27,9 @@ for how in "sysfs kernel" "sysfs raw" "libpci kernel" "libpci raw" "kmod kernel"
   check_equal "$how: attributes" "$(attributes $left)" "$kept"
   echo "$how: $(wc -l </tmp/trace) accesses"
 done
+echo vfio-pci >$devices/$left/driver_override
+check_status 0 pciekit --backend kmod reset $left --yes
+echo >$devices/$left/driver_override
 check_equal "journals left" "$(find /run/pciekit -name '*.journal')" ""
 
 echo "Refusals."
