@@ -1,7 +1,7 @@
 #include "measure.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
 #include <map>
 #include <set>
 
@@ -42,8 +42,8 @@ std::string figure(std::optional<double> value, double scale, std::string_view u
   return value ? fmt::format("{:.1f} {}", *value * scale, unit) : "-";
 }
 
-std::optional<long long> whole(std::optional<double> value, double scale = 1) {
-  return value ? std::optional(std::llround(*value * scale)) : std::nullopt;
+std::optional<std::int64_t> whole(std::optional<double> value, double scale = 1) {
+  return value ? std::optional(static_cast<std::int64_t>(*value * scale)) : std::nullopt;
 }
 
 }  // namespace
