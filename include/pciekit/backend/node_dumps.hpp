@@ -144,7 +144,8 @@ class NodeSplitter {
       }
       state = {std::make_unique<DumpReader>(name), {}, false};
     }
-    if (pass_on(node, line_.assign(line) += '\n') && line == snapshot::end) end(node);
+    line_.assign(line) += '\n';
+    if (pass_on(node, line_) && line == snapshot::end) end(node);
   }
 
   /// Nearly all lines are rows of hex in runs from one node, and its reader cleans those itself.
