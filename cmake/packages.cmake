@@ -35,8 +35,8 @@ foreach(script postinst prerm)
 endforeach()
 
 # What follows goes into the packages, but not into a plain install.
-install(FILES kmod/Kbuild kmod/Makefile kmod/dkms.conf kmod/pciekit.c
-              include/pciekit/backend/kmod_uapi.h
+install(FILES kmod/Kbuild kmod/Makefile kmod/dkms.conf kmod/main.c kmod/batch.c kmod/targets.c
+              kmod/pciekit.h include/pciekit/backend/kmod_uapi.h
         DESTINATION src/pciekit-${PROJECT_VERSION} COMPONENT dkms EXCLUDE_FROM_ALL)
 foreach(component IN LISTS CPACK_COMPONENTS_ALL)
   string(TOUPPER ${component} upper)

@@ -9,4 +9,5 @@ modules clean:
 # Copies the sources to where `dkms install` looks for them.
 install-dkms:
 	install -D -m 644 -t $(DESTDIR)/usr/src/pciekit-$(VERSION_OF_MODULE) \
-		Kbuild Makefile dkms.conf pciekit.c ../include/pciekit/backend/kmod_uapi.h
+		Kbuild Makefile dkms.conf main.c batch.c targets.c pciekit.h \
+		../include/pciekit/backend/kmod_uapi.h
