@@ -6,7 +6,6 @@
 # functions that bring a header type or a capability not seen before, or with ALL_FUNCTIONS=1 on
 # all of them.
 source tests/support/command.sh
-export ASAN_OPTIONS=detect_leaks=0 # The scan at each exit would be most of the time.
 
 mapfile -t names < <(setpci --dumpregs | awk 'NR > 1 { print $NF ($(NF - 1) == "-" ? ".l" : "") }')
 check "setpci lists its names" test "${#names[@]}" -gt 100
