@@ -38,11 +38,11 @@ class AcsPlanCommand final : public Subcommand {
     const AcsPlan plan = plan_acs(scope.fabric, scope.selection, scope.detection.profile);
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
-        scope.write_profile(json);
+        report::write_profile(json, scope.detection);
         write_members(json, scope.fabric, plan);
       });
     } else {
-      scope.write_profile(context.out());
+      report::write_profile(context.out(), scope.detection);
       write_plan(context.out(), scope.fabric, plan);
     }
     return status_of(plan);
@@ -59,7 +59,7 @@ class AcsApplyCommand final : public Subcommand {
     const RouteScope scope = arguments_.resolve(context);
     const AcsPlan plan = plan_acs(scope.fabric, scope.selection, scope.detection.profile);
     report::Output text(nullptr, context.out().colour());
-    scope.write_profile(text);
+    report::write_profile(text, scope.detection);
     write_plan(text, scope.fabric, plan);
 
     Applied applied;
@@ -73,7 +73,7 @@ class AcsApplyCommand final : public Subcommand {
     }
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
-        scope.write_profile(json);
+        report::write_profile(json, scope.detection);
         write_members(json, scope.fabric, plan);
         write_changes(json, "applied", applied.changed);
       });
@@ -108,8 +108,8 @@ class AcsApplyCommand final : public Subcommand {
       context.note("the journal of an earlier boot is now " + printable(*applied.stale_journal));
     }
     if (!context.json()) {
-      context.out().print(report::Style::good, "Changed {} port{}, and read each back.\n",
-                          plan.changes.size(), plan.changes.size() == 1 ? "" : "s");
+      context.out().print(report::Style::good, "Changed {}, and read each back.\n",
+                          report::count_of(plan.changes.size(), "port"));
       context.out().write(
           "'pciekit acs undo' takes it back. A reboot or a suspend does too: see 'pciekit acs "
           "persist'.\n");

@@ -23,8 +23,11 @@ constexpr std::string_view boot_loader_steps =
   other GRUB      add 'PARAMETER', with the quotes, to GRUB_CMDLINE_LINUX; run grub2-mkconfig
   systemd-boot    add it to the entry's options line, or to /etc/kernel/cmdline
   PXE, U-Boot     add it to the append line
-Or, in the BIOS, turn off "ACS Enable" and the IOMMU (VT-d, AMD-Vi): Linux then leaves ACS alone.
 )";
+
+constexpr std::string_view bios_steps =
+    "Or, in the BIOS, turn off \"ACS Enable\" and the IOMMU (VT-d, AMD-Vi): Linux then leaves ACS "
+    "alone.\n";
 
 /// What would make a plan last on one machine.
 struct Persistence {
@@ -123,7 +126,7 @@ class AcsPersistCommand final : public Subcommand {
 
   static void write_text(report::Output& out, const Persistence& persistence) {
     const Fabric& fabric = persistence.scope.fabric;
-    persistence.scope.write_profile(out);
+    report::write_profile(out, persistence.scope.detection);
     report::write_unreadable(out, "left out: routes through", persistence.plan.unreadable);
     if (!persistence.parameter) {
       return out.print(report::Style::bad, "No kernel parameter will do: {}.\n",
@@ -165,17 +168,16 @@ class AcsPersistCommand final : public Subcommand {
           "If this kernel has later code than its release says, name that release with "
           "--kernel.\n");
     } else if (persistence.needed()) {
+      out.write(boot_loader_steps);
       // Turning ACS off in the BIOS would break the platforms that need it on.
-      const bool bios = persistence.plan.profile == Profile::bare_metal;
-      out.write(boot_loader_steps.substr(
-          0, bios ? std::string_view::npos : boot_loader_steps.find("Or, in")));
+      if (persistence.plan.profile == Profile::bare_metal) out.write(bios_steps);
     }
   }
 
   static void write_json(report::JsonWriter& json, const Persistence& persistence) {
     const Fabric& fabric = persistence.scope.fabric;
     const bool exists = persistence.parameter && persistence.needed();
-    persistence.scope.write_profile(json);
+    report::write_profile(json, persistence.scope.detection);
     json.member("kernel_release",
                 persistence.release.empty() ? std::nullopt : std::optional(persistence.release));
     json.member("kernel_parameter",

@@ -19,11 +19,11 @@ class AcsVerifyCommand final : public Subcommand {
                    intent_of(context.machine(), acs_journal(context).read()));
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
-        scope.write_profile(json);
+        report::write_profile(json, scope.detection);
         write_json(json, result);
       });
     } else {
-      scope.write_profile(context.out());
+      report::write_profile(context.out(), scope.detection);
       write_text(context.out(), result);
     }
     return exit_for(severity_of(result));

@@ -26,8 +26,7 @@ class CheckCommand final : public Subcommand {
       context.stream_json([&](report::JsonWriter& json) { report::write_members(json, checkup); });
     } else {
       report::write_checkup(context.out(), checkup);
-      context.out().print("Profile: {} ({})\n", to_string(checkup.detection.profile),
-                          checkup.detection.reason);
+      report::write_profile(context.out(), checkup.detection);
     }
     return exit_for(checkup.severity());
   }

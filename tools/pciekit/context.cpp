@@ -64,6 +64,12 @@ std::vector<Function> Context::select(std::span<const std::string> words) {
   return all;
 }
 
+std::vector<Address> Context::addresses(std::span<const std::string> words) {
+  std::vector<Address> found;
+  for (const Function& function : select(words)) found.push_back(function.address());
+  return found;
+}
+
 bool Context::confirm(std::string_view plan) {
   if (!json()) out_->write(plan);
   if (options_->dry_run) {

@@ -51,6 +51,9 @@ class Context {
   /// `InputError` if a word matches nothing.
   std::vector<Function> select(std::span<const std::string> words);
   std::vector<Function> select(const std::string& word) { return select({&word, 1}); }
+  /// The addresses of the same.
+  std::vector<Address> addresses(std::span<const std::string> words);
+  std::vector<Address> addresses(const std::string& word) { return addresses({&word, 1}); }
 
   /// The step before any write. Shows `plan`, which is lines of text, and returns whether to carry
   /// it out: false under --dry-run. For a live machine without --yes it asks, and throws `Refused`

@@ -18,8 +18,7 @@ class LinksCommand final : public Subcommand {
   }
 
   Exit run(Context& context) override {
-    std::vector<Address> focus;
-    for (const Function& function : context.select(words_)) focus.push_back(function.address());
+    const std::vector<Address> focus = context.addresses(words_);
     const Fabric fabric = survey(context.machine(), focus);
     LinkHealth health = link_health(context.machine(), fabric);
     if (!words_.empty()) keep_above(fabric, focus, health);
@@ -53,8 +52,7 @@ const Registration<LinksCommand> links_command{
     "links", "Judge each link from both ends, with payload sizes and errors",
     "A link that a slower partner limits is fine, and so is an idle GPU's. The exit status is 2 "
     "for a downgraded or lost link or a fatal error; else 3 for one that cannot be read; else 1 "
-    "for a "
-    "speed cap, a payload mismatch or a non-fatal error."};
+    "for a speed cap, a payload mismatch or a non-fatal error."};
 
 }  // namespace
 }  // namespace pciekit::tool

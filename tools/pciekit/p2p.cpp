@@ -45,7 +45,7 @@ class PeerRoutesCommand final : public Subcommand {
 
     if (context.json()) {
       context.stream_json([&](report::JsonWriter& json) {
-        scope.write_profile(json);
+        report::write_profile(json, scope.detection);
         json.array("routes", [&] {
           for (const Route& route : found) {
             json.object([&] {
@@ -70,7 +70,7 @@ class PeerRoutesCommand final : public Subcommand {
     }
     report::write_unreadable(out, "perhaps left out:", spots);
     if (measured) measured->write(out);
-    scope.write_profile(out);
+    report::write_profile(out, scope.detection);
     if (worst == Severity::fault) out.write("'pciekit acs plan' shows what can be changed.\n");
     return status;
   }

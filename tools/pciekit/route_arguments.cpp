@@ -8,27 +8,9 @@
 #include <pciekit/ops/acs.hpp>
 
 namespace pciekit::tool {
-namespace {
-
-std::vector<Address> addresses_named(Context& context, const std::string& word) {
-  std::vector<Address> addresses;
-  for (const Function& function : context.select(word)) addresses.push_back(function.address());
-  return addresses;
-}
-
-}  // namespace
 
 Journal acs_journal(Context& context) {
   return context.live() ? Journal(context.options().state_folder(), acs_journal_name) : Journal();
-}
-
-void RouteScope::write_profile(report::Output& out) const {
-  out.print("Profile: {} ({})\n", to_string(detection.profile), detection.reason);
-}
-
-void RouteScope::write_profile(report::JsonWriter& json) const {
-  json.member("profile", to_string(detection.profile));
-  json.member("profile_reason", detection.reason);
 }
 
 void RouteArguments::declare(Parameters& parameters) {
@@ -60,8 +42,8 @@ RouteScope RouteArguments::resolve(Context& context) const {
   std::vector<Address> focus;
   Selection selection;
   if (from_ && to_) {
-    focus = addresses_named(context, *from_);
-    const std::vector<Address> targets = addresses_named(context, *to_);
+    focus = context.addresses(*from_);
+    const std::vector<Address> targets = context.addresses(*to_);
     selection = between(focus, targets);
     focus.insert(focus.end(), targets.begin(), targets.end());
   } else {
@@ -87,9 +69,9 @@ std::vector<std::string> RouteArguments::ends() const {
 }
 
 std::vector<Route> RouteArguments::one_way(Context& context, const Fabric& fabric) const {
-  const std::vector<Address> targets = addresses_named(context, to_.value_or(""));
+  const std::vector<Address> targets = context.addresses(to_.value_or(""));
   std::vector<Route> found;
-  for (const Address source : addresses_named(context, from_.value_or(""))) {
+  for (const Address source : context.addresses(from_.value_or(""))) {
     for (const Address target : targets) {
       if (source != target) found.push_back(route(fabric, source, target));
     }

@@ -9,15 +9,15 @@
 #include <pciekit/fabric/profile.hpp>
 #include <pciekit/fabric/selection.hpp>
 #include <pciekit/ops/journal.hpp>
+#include <pciekit/report/routes.hpp>
+#include <pciekit/report/severity.hpp>
 
 #include "context.hpp"
 
 namespace pciekit::tool {
 
 constexpr Exit exit_for(Severity severity) {
-  if (severity == Severity::fault) return Exit::fault;
-  if (severity == Severity::unknown) return Exit::cannot_tell;
-  return severity == Severity::warning ? Exit::warning : Exit::fine;
+  return static_cast<Exit>(report::status_of(severity));
 }
 
 /// That of `acs apply`. Only the live machine keeps one on disk.
@@ -28,10 +28,6 @@ struct RouteScope {
   Fabric fabric;
   Selection selection;
   Detection detection;
-
-  /// The line that says which profile is in force, and why.
-  void write_profile(report::Output& out) const;
-  void write_profile(report::JsonWriter& json) const;
 };
 
 class RouteArguments {

@@ -19,8 +19,7 @@ class TreeCommand final : public Subcommand {
 
   Exit run(Context& context) override {
     if (dot_ && context.json()) throw UsageError("--dot and --json exclude each other");
-    std::vector<Address> focus;
-    for (const Function& function : context.select(words_)) focus.push_back(function.address());
+    const std::vector<Address> focus = context.addresses(words_);
     const Fabric fabric = survey(context.machine(), focus);
     const LinkHealth health = link_health(context.machine(), fabric);
     const report::Tree tree(fabric, health, context.names());

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,30 +13,9 @@
 
 #include <pciekit/fabric/isolation.hpp>
 #include <pciekit/ops/kernel_command_line.hpp>
+#include <pciekit/ops/kernel_release.hpp>
 
 namespace pciekit {
-
-struct KernelRelease {
-  std::array<unsigned, 3> numbers{};
-
-  /// Reads what `uname -r` prints, such as `6.12.23+deb13-amd64`. Throws `InputError`.
-  static KernelRelease of(std::string_view text) {
-    std::string_view rest = text.substr(0, text.find_first_not_of("0123456789."));
-    const auto series = parse_number<unsigned>(take_until(rest, '.'));
-    const auto level = parse_number<unsigned>(take_until(rest, '.'));
-    if (!series || !level) {
-      throw InputError(cited(text) + " is not a kernel release: expected one such as 6.12.23");
-    }
-    return {{*series, *level, parse_number<unsigned>(take_until(rest, '.')).value_or(0)}};
-  }
-
-  friend auto operator<=>(const KernelRelease&, const KernelRelease&) = default;
-};
-
-inline std::string to_string(KernelRelease release) {
-  const auto [series, level, patch] = release.numbers;
-  return std::to_string(series) + '.' + std::to_string(level) + '.' + std::to_string(patch);
-}
 
 namespace detail {
 

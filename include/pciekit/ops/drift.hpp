@@ -11,6 +11,7 @@
 #include <pciekit/fabric/acs_plan.hpp>
 #include <pciekit/ops/journal_format.hpp>
 #include <pciekit/ops/kernel_command_line.hpp>
+#include <pciekit/ops/setting.hpp>
 
 namespace pciekit {
 
@@ -81,25 +82,32 @@ inline void verify_journal(const Fabric& fabric, const AcsIntent& intent, Verifi
       continue;
     }
     const std::uint16_t found = port->acs.get()->control.raw;
-    const auto wanted = static_cast<std::uint16_t>((found & ~set->mask) | (set->after & set->mask));
+    const auto wanted = static_cast<std::uint16_t>(with_bits(found, set->mask, set->after));
     const auto source = this_boot ? Drift::Source::journal : Drift::Source::earlier_boot;
     if (wanted != found) result.drifts.push_back({source, port->address, wanted, found});
   }
 }
 
-inline void verify_command_line(const Fabric& fabric, const KernelCommandLine& line,
-                                Verification& result) {
-  for (const auto& [address, pattern] : line.targets(fabric)) {
+/// Returns how many ports it compared.
+inline std::size_t verify_targets(const Fabric& fabric, const AcsTargets& targets,
+                                  Drift::Source source, Verification& result) {
+  for (const auto& [address, pattern] : targets) {
     const Node& port = fabric.at(address);
-    ++result.command_line_ports;
     if (const AcsState* acs = port.acs.get()) {
       const std::uint16_t wanted = pattern.applied_to(*acs).raw;
       if (wanted == acs->control.raw) continue;
-      result.drifts.push_back({Drift::Source::command_line, address, wanted, acs->control.raw});
+      result.drifts.push_back({source, address, wanted, acs->control.raw});
     } else {
       result.unreadable.push_back({address, 0, port.trouble});
     }
   }
+  return targets.size();
+}
+
+inline void verify_command_line(const Fabric& fabric, const KernelCommandLine& line,
+                                Verification& result) {
+  result.command_line_ports =
+      verify_targets(fabric, line.targets(fabric), Drift::Source::command_line, result);
   for (const AcsOption option : {AcsOption::disable_acs_redir, AcsOption::config_acs}) {
     for (const BootEntry& entry : line.entries(option)) {
       const auto named = [&](const Node& node) { return entry.names(fabric, node) != false; };
@@ -118,13 +126,8 @@ inline Verification verify_acs(const Fabric& fabric, const Selection& selection,
   Verification result;
   detail::verify_journal(fabric, intent, result);
   detail::verify_command_line(fabric, KernelCommandLine(intent.command_line), result);
-  for (const auto& [address, pattern] : acs_targets(fabric, selection, profile)) {
-    const AcsState& acs = *fabric.at(address).acs.get();
-    const std::uint16_t wanted = pattern.applied_to(acs).raw;
-    ++result.profile_ports;
-    if (wanted == acs.control.raw) continue;
-    result.drifts.push_back({Drift::Source::profile, address, wanted, acs.control.raw});
-  }
+  result.profile_ports = detail::verify_targets(fabric, acs_targets(fabric, selection, profile),
+                                                Drift::Source::profile, result);
   for (Cause& gap : detail::gaps_in(fabric, selection)) result.unreadable.push_back(std::move(gap));
   std::ranges::stable_sort(result.unreadable, {}, &Cause::port);
   const auto repeats = std::ranges::unique(result.unreadable, {}, &Cause::port);

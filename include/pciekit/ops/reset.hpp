@@ -110,7 +110,8 @@ inline FlrReport reset_in_kernel(Function function, ResetMethod method, Clock& c
   keep_stranded(machine, journal, stranded, record.changes);
   std::string left;
   for (const Stranded& entry : stranded) left += '\n' + to_string(entry);
-  if (std::ranges::any_of(journal.read().changes, is_driver))
+  if (std::ranges::any_of(record.changes, is_driver) ||
+      std::ranges::any_of(stranded, is_driver, &Stranded::change))
     left += "\nIts driver is left unbound.";
   if (left.empty()) throw;
   throw Error(error.what() + left + "\nThe next reset of it puts back what the journal keeps.");

@@ -11,6 +11,7 @@
 
 #include <pciekit/ops/change.hpp>
 #include <pciekit/ops/flr.hpp>
+#include <pciekit/ops/kernel_release.hpp>
 #include <pciekit/pci/machine.hpp>
 #include <pciekit/pci/module_services.hpp>
 
@@ -52,10 +53,7 @@ namespace detail {
 /// Since 5.15, Linux leaves `reset_method` out only if it knows no way to reset the function.
 inline bool kernel_lists_methods(Machine& machine) {
   const std::string release = machine.attribute(machine_attribute::kernel_release).value_or("");
-  std::string_view rest = release;
-  const unsigned major = parse_number<unsigned>(take_until(rest, '.')).value_or(0);
-  const unsigned minor = parse_number<unsigned>(take_until(rest, '.')).value_or(0);
-  return std::pair(major, minor) >= std::pair(5U, 15U);
+  return KernelRelease::parse(release) >= KernelRelease{{5, 15}};
 }
 
 inline ResetMethod default_method(Function function, const std::optional<std::string>& methods) {

@@ -93,7 +93,7 @@ inline std::vector<Change> recover(Machine& machine, Function function, Journal&
     return undo(machine, journal, OtherHardware::drop).restored;
   } catch (const TransactionFailed& failure) {
     // The journal has the only copy of a register. A driver may just be no longer loaded.
-    if (std::ranges::any_of(journal.read().changes, is_register)) throw;
+    if (std::ranges::any_of(failure.undone().stranded, is_register, &Stranded::change)) throw;
     throw given_up(function, journal, failure.what());
   }
 }

@@ -8,6 +8,7 @@
 
 #include <pciekit/fabric/acs_plan.hpp>
 #include <pciekit/report/routes.hpp>
+#include <pciekit/report/severity.hpp>
 
 namespace pciekit::report {
 
@@ -27,8 +28,7 @@ inline void write_cost(Output& out, const AcsCost& cost) {
     names.reserve(cost.opened.size());
     for (const Route& route : cost.opened)
       names.push_back(fmt::format("{} -> {}", route.from, route.to));
-    out.print("It also opens {} other route{}: {}\n", names.size(), names.size() == 1 ? "" : "s",
-              some_of(names, 2));
+    out.print("It also opens {}: {}\n", count_of(names.size(), "other route"), some_of(names, 2));
   }
   if (!cost.overstated_groups.empty()) {
     out.print("Until a reboot, these IOMMU groups overstate isolation: {}\n",

@@ -81,8 +81,7 @@ inline void write_code(JsonWriter& json, Code code) {
 
 inline void write_members(JsonWriter& json, const Checkup& checkup) {
   json.member("status", name_of(checkup.severity()));
-  json.member("profile", to_string(checkup.detection.profile));
-  json.member("profile_reason", checkup.detection.reason);
+  write_profile(json, checkup.detection);
   json.object("checked", [&] {
     json.member("functions", checkup.fabric.nodes.size());
     json.member("links", checkup.links.links.size());

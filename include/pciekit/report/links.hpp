@@ -29,16 +29,6 @@ inline void write_link(JsonWriter& json, std::string_view key, const std::option
   });
 }
 
-/// A line for each reason, with the functions that it applies to.
-inline void write_unreadable(Output& out, std::string_view what, std::span<const Cause> gaps) {
-  std::map<std::string, std::vector<Address>> places;
-  for (const Cause& gap : gaps) places[gap.trouble].push_back(gap.port);
-  for (const auto& [trouble, addresses] : places) {
-    out.write(Style::unknown, what);
-    out.print(" {}: {}\n", some_of(addresses, 3), printable(trouble));
-  }
-}
-
 inline void write_link_health(Output& out, const Fabric& fabric, const LinkHealth& health) {
   Table table{"port", "below", "", "running", "state"};
   std::map<LinkState, std::size_t> counts;

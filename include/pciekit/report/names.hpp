@@ -31,7 +31,7 @@ class Names {
   Names() = default;
 
   /// Throws `InputError` if the file cannot be read, or is not text.
-  explicit Names(const std::string& path) {
+  explicit Names(const std::string& path) : Names() {  // Delegating, so that a throw unmaps.
     const posix::File file = posix::File::open(path, O_RDONLY);
     struct stat status{};
     if (!file || ::fstat(file.get(), &status) != 0)
@@ -43,7 +43,6 @@ class Names {
     text_ = {static_cast<const char*>(bytes), size};
     const std::string_view start = text_.substr(0, 4096);
     if (start.find('\0') != std::string_view::npos || start.find('\n') == std::string_view::npos) {
-      ::munmap(bytes, size);
       throw InputError(printable(path) +
                        ": it is not lines of plain text. If it is compressed, unpack it");
     }

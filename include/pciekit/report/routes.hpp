@@ -63,11 +63,6 @@ inline std::string verdict_text(const Route& route) {
          (route.translated_only ? " for translated requests" : "");
 }
 
-inline std::string describe(const Cause& cause) {
-  if (cause.bits == 0) return fmt::format("{}: {}", cause.port, printable(cause.trouble));
-  return fmt::format("{} has {} on", cause.port, acs_controls_text(cause.bits));
-}
-
 constexpr std::string_view explanation(Caveat caveat) {
   return label(
       caveat,
@@ -98,14 +93,31 @@ class CauseList {
     }
   }
 
-  void write(Output& out, std::string_view prefix = "") const {
+  void write(Output& out, std::string_view prefix = "", std::size_t most_ports = 4) const {
     for (const auto& [reason, ports] : ports_)
-      out.print("{}{}: {}\n", prefix, some_of(ports, 4), reason);
+      out.print("{}{}: {}\n", prefix, some_of(ports, most_ports), reason);
   }
 
  private:
   std::map<std::string, std::set<Address>> ports_;
 };
+
+/// A line for each reason why something cannot be read, starting with `what`.
+inline void write_unreadable(Output& out, std::string_view what, std::span<const Cause> gaps) {
+  CauseList list;
+  list.add(gaps);
+  list.write(out, out.styled(Style::unknown, what) + ' ', 3);
+}
+
+/// The line that says which profile is in force, and why.
+inline void write_profile(Output& out, const Detection& detection) {
+  out.print("Profile: {} ({})\n", to_string(detection.profile), detection.reason);
+}
+
+inline void write_profile(JsonWriter& json, const Detection& detection) {
+  json.member("profile", to_string(detection.profile));
+  json.member("profile_reason", detection.reason);
+}
 
 /// A line for each kind of caveat that the profile does not intend, with where it applies.
 inline void write_caveats(Output& out, Profile profile, std::span<const Route> routes,
